@@ -1,0 +1,48 @@
+"""The families whose tokens stand alone."""
+
+import math
+
+from trimbed.backends.base import VocabBackend
+from trimbed.vocab import TokenizerSpec
+
+
+class WordLevelBackend(VocabBackend):
+    model_type = "WordLevel"
+
+
+class WordPieceBackend(VocabBackend):
+    model_type = "WordPiece"
+
+    def stand_ins(self, spec: TokenizerSpec, missing: set[str]) -> set[str]:
+        inner = {form[-1] for form in missing if len(form) > 1 or not spec.prefix}
+        return {
+            token
+            for token in spec.model_tokens.values()
+            if token[:1] in missing
+            or not inner.isdisjoint(token[len(spec.prefix) :] if token.startswith(spec.prefix) else token[1:])
+        }
+
+    def prior(self, spec: TokenizerSpec) -> dict[int, float]:
+        # Single characters lead the file in code-point order, which says nothing about their use.
+        prior = super().prior(spec)
+        rarest = min(prior.values())
+        return prior | {
+            i: rarest for i, token in spec.model_tokens.items() if len(token.removeprefix(spec.prefix)) == 1
+        }
+
+
+class UnigramBackend(VocabBackend):
+    model_type = "Unigram"
+
+    def structural_tokens(self, spec: TokenizerSpec) -> set[str]:
+        # An unknown character scores the lowest score minus ten. Were the lowest piece dropped, that penalty would
+        # shrink, and an unknown could beat a segmentation whose pieces were all kept.
+        scores = [score for _, score in spec.model["vocab"]]
+        return super().structural_tokens(spec) | {spec.model_tokens[scores.index(min(scores))]}
+
+    def stand_ins(self, spec: TokenizerSpec, missing: set[str]) -> set[str]:
+        return {token for token in spec.model_tokens.values() if not missing.isdisjoint(token)}
+
+    def prior(self, spec: TokenizerSpec) -> dict[int, float]:
+        # A score of zero marks a control or user-defined piece, not a certain one.
+        return {i: math.exp(score) if score < 0 else 0.0 for i, (_, score) in enumerate(spec.model["vocab"])}

@@ -1,0 +1,100 @@
+"""Runs `tokenizers`. Its API changes in 1.0, so the rest of the package goes through these two classes."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import msgspec
+from tokenizers import Tokenizer
+
+from trimbed.errors import InputError, first_line
+
+FAMILIES = ("BPE", "Unigram", "WordLevel", "WordPiece")
+
+
+class Token(NamedTuple):
+    id: int
+    text: str
+    offsets: tuple[int, int]
+    word: int | None
+
+
+def _load(data: bytes) -> Tokenizer:
+    try:
+        return Tokenizer.from_buffer(data)
+    except (KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # noqa: BLE001 (a Rust panic is no Exception)
+        raise InputError(f"tokenizer.json is malformed ({first_line(error)}). Restore or export it again.") from None
+
+
+class Encoder:
+    """A whole tokenizer, with any stored truncation and padding switched off."""
+
+    def __init__(self, tokenizer_json: bytes) -> None:
+        self._tokenizer = _load(tokenizer_json)
+        self._tokenizer.no_truncation()
+        self._tokenizer.no_padding()
+
+    @staticmethod
+    def canonical_json(tokenizer_json: bytes) -> str:
+        """The file in today's form, with every default spelled out."""
+        return str(_load(tokenizer_json).to_str())
+
+    def encode(self, texts: Sequence[str], *, special_tokens: bool = False) -> list[list[int]]:
+        try:
+            encodings = self._tokenizer.encode_batch_fast(texts, add_special_tokens=special_tokens)
+        except Exception as error:  # noqa: BLE001 (tokenizers raises plain Exception)
+            raise InputError(
+                f"The tokenizer cannot encode this text ({first_line(error)}). "
+                "Check that the text is valid Unicode and that the tokenizer has an unknown token."
+            ) from None
+        return [encoding.ids for encoding in encodings]
+
+    def encode_where_possible(self, texts: Sequence[str], *, special_tokens: bool = False) -> list[list[int] | None]:
+        """None for a text that a tokenizer without an unknown token cannot spell."""
+        with suppress(InputError):
+            return list(self.encode(texts, special_tokens=special_tokens))
+        if len(texts) == 1:
+            return [None]
+        return [self.encode_where_possible([text], special_tokens=special_tokens)[0] for text in texts]
+
+    def encode_detailed(self, text: str, *, special_tokens: bool) -> list[Token]:
+        self.encode([text])  # for its error message
+        encoding = self._tokenizer.encode(text, add_special_tokens=special_tokens)
+        return list(map(Token, encoding.ids, encoding.tokens, encoding.offsets, encoding.word_ids))
+
+    def encode_word(self, word: str) -> list[int]:
+        """The model stage alone, on one piece as the pre-tokenizer hands it over."""
+        return [token.id for token in self._tokenizer.model.tokenize(word)]
+
+    def decode(self, sequences: Sequence[Sequence[int]]) -> list[str]:
+        return list(self._tokenizer.decode_batch(sequences, skip_special_tokens=False))
+
+    def id_of(self, token: str) -> int | None:
+        token_id: int | None = self._tokenizer.token_to_id(token)
+        return token_id
+
+
+class Pipeline:
+    """A tokenizer's normalizer and pre-tokenizer."""
+
+    def __init__(self, document: dict[str, Any]) -> None:
+        stages = {stage: document.get(stage) for stage in ("normalizer", "pre_tokenizer")}
+        self._tokenizer = _load(
+            msgspec.json.encode(stages | {"model": {"type": "WordLevel", "vocab": {}, "unk_token": ""}})
+        )
+
+    def normalize(self, text: str) -> str:
+        normalizer = self._tokenizer.normalizer
+        return text if normalizer is None else str(normalizer.normalize_str(text))
+
+    def split(self, normalized: str) -> list[str]:
+        pre_tokenizer = self._tokenizer.pre_tokenizer
+        if pre_tokenizer is None:
+            return [normalized] if normalized else []
+        return [word for word, _ in pre_tokenizer.pre_tokenize_str(normalized)]
+
+    def words(self, text: str) -> list[str]:
+        """The pieces that the model stage is given for a text without added tokens."""
+        return self.split(self.normalize(text))

@@ -1,0 +1,82 @@
+"""Gets the tokenizer.json document out of files or objects, and refuses a malformed one."""
+
+import codecs
+import os
+from typing import Annotated, Any
+
+import msgspec
+
+from trimbed.errors import InputError
+from trimbed.source import TOKENIZER_FILE, Source
+from trimbed.vocab.auto import load_auto_tokenizer
+
+MAX_TOKENIZER_BYTES = 1 << 30
+MAX_TOKEN_ID = 1 << 24
+_OLDER_VOCABULARY_ENDINGS = ("vocab.txt", "vocab.json", ".model", ".spm", ".tiktoken", "tekken.json")
+
+_Id = Annotated[int, msgspec.Meta(ge=0, le=MAX_TOKEN_ID)]
+
+
+class _Step(msgspec.Struct):
+    type: str
+
+
+class _AddedToken(msgspec.Struct):
+    id: _Id
+    content: str
+
+
+class _Model(msgspec.Struct):
+    vocab: dict[str, _Id] | list[tuple[str, float]]
+    merges: list[Annotated[str, msgspec.Meta(pattern="^[^ ]* [^ ]*$")] | tuple[str, str]] = []
+    unk_token: str | None = None
+    unk_id: _Id | None = None
+
+
+class _Shape(msgspec.Struct):
+    """What trimbed itself relies on. `tokenizers` judges the rest when it loads the file."""
+
+    model: _Model
+    added_tokens: list[_AddedToken] | None = None
+    normalizer: _Step | None = None
+    pre_tokenizer: _Step | None = None
+    post_processor: _Step | None = None
+    decoder: _Step | None = None
+
+
+def read_document(model: Any, revision: str | None, trust_remote_code: bool) -> dict[str, Any]:
+    if isinstance(model, str | os.PathLike):
+        model = Source.open(model, revision)
+    if not isinstance(model, Source):
+        return _parse(_serialise(model).encode(), "the tokenizer")
+    if TOKENIZER_FILE in model.files:
+        if model.files[TOKENIZER_FILE] > MAX_TOKENIZER_BYTES:
+            raise InputError(f"{model.name} is over the limit of 1 GB for a tokenizer. Is it the right file?")
+        return _parse(model.path(TOKENIZER_FILE).read_bytes(), model.name)
+    if not any(file.endswith(_OLDER_VOCABULARY_ENDINGS) for file in model.files):
+        raise InputError(
+            f"{model.name} has no tokenizer.json, vocab.txt, vocab.json or SentencePiece model. "
+            "Give the folder or repository that holds the original model with its tokenizer."
+        )
+    return _parse(_serialise(load_auto_tokenizer(model, trust_remote_code)).encode(), model.name)
+
+
+def _serialise(tokenizer: Any) -> str:
+    if hasattr(tokenizer, "to_tokenizer"):  # skeletoken
+        tokenizer = tokenizer.to_tokenizer()
+    tokenizer = getattr(tokenizer, "backend_tokenizer", tokenizer)  # transformers
+    if not hasattr(tokenizer, "to_str"):
+        raise InputError(
+            f"{type(tokenizer).__name__} has no tokenizer.json form, so trimbed cannot work on it. "
+            "Give a Hub id, a folder, or a tokenizer that is built on the `tokenizers` library."
+        )
+    return str(tokenizer.to_str())
+
+
+def _parse(data: bytes, origin: str) -> dict[str, Any]:
+    try:
+        document: dict[str, Any] = msgspec.json.decode(data.removeprefix(codecs.BOM_UTF8))
+        msgspec.convert(document, _Shape)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"The tokenizer.json of {origin} is malformed: {error}. Restore or export it again.") from None
+    return document

@@ -1,0 +1,188 @@
+"""`TokenizerSpec`: a tokenizer.json, held exactly as it was stored, and the facts that follow from it."""
+
+import hashlib
+from collections.abc import Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from trimbed.vocab import bytelevel
+from trimbed.vocab.encoder import Encoder, Pipeline
+from trimbed.vocab.reading import read_document
+
+if TYPE_CHECKING:
+    from skeletoken import TokenizerModel
+
+Document = dict[str, Any]
+
+STAGES = ("normalizer", "pre_tokenizer", "post_processor", "decoder")
+_SEQUENCE_KEYS = dict(zip(STAGES, ("normalizers", "pretokenizers", "processors", "decoders"), strict=True))
+
+
+class TokenizerSpec:
+    """A tokenizer as data. Treat it as read-only: an edit makes a new one."""
+
+    def __init__(self, document: Document) -> None:
+        self.document = document
+        self.model: Document = document["model"]
+
+    @classmethod
+    def load(cls, model: object, revision: str | None = None, *, trust_remote_code: bool = False) -> "TokenizerSpec":
+        """From a Hub id, folder or tokenizer.json, or a `tokenizers`, `transformers` or skeletoken object."""
+        return model if isinstance(model, TokenizerSpec) else cls(read_document(model, revision, trust_remote_code))
+
+    def to_json(self) -> bytes:
+        return msgspec.json.encode(self.document)
+
+    @cached_property
+    def model_type(self) -> str:
+        if "type" in self.model:
+            return str(self.model["type"])
+        # Old files name no type; `tokenizers` tells them apart by the same fields.
+        if "merges" in self.model:
+            return "BPE"
+        if isinstance(self.model["vocab"], list):
+            return "Unigram"
+        return "WordPiece" if "max_input_chars_per_word" in self.model else "WordLevel"
+
+    @cached_property
+    def model_tokens(self) -> dict[int, str]:
+        """The model's own vocabulary by id, without the added tokens that follow it."""
+        stored = self.model["vocab"]
+        if isinstance(stored, list):
+            return dict(enumerate([entry[0] for entry in stored]))
+        return dict(sorted(zip(stored.values(), stored, strict=True)))
+
+    @cached_property
+    def added_tokens(self) -> dict[int, str]:
+        return {entry["id"]: entry["content"] for entry in self.document.get("added_tokens") or []}
+
+    @cached_property
+    def special_ids(self) -> set[int]:
+        return {entry["id"] for entry in self.document.get("added_tokens") or [] if entry.get("special")}
+
+    @cached_property
+    def tokens(self) -> dict[int, str]:
+        """Every token by id. Ids can have gaps."""
+        return self.model_tokens | self.added_tokens
+
+    @cached_property
+    def vocab(self) -> dict[str, int]:
+        """Every id by token. Of a piece listed twice, encoding gives the later id, and so does this."""
+        return dict(zip(self.tokens.values(), self.tokens, strict=True))
+
+    @cached_property
+    def size(self) -> int:
+        """The highest id plus one."""
+        return max(self.tokens, default=-1) + 1
+
+    @cached_property
+    def unk_id(self) -> int | None:
+        token = self.model.get("unk_token")
+        return self.model.get("unk_id") if token is None else self.vocab.get(token)
+
+    @cached_property
+    def merges(self) -> list[tuple[str, str]]:
+        """BPE's merges, best rank first, whichever of the two stored forms they are in."""
+        stored = self.model.get("merges") or []
+        pairs = (merge.split(" ") for merge in stored) if stored and isinstance(stored[0], str) else stored
+        return [(left, right) for left, right in pairs]
+
+    def merge_result(self, left: str, right: str) -> str:
+        return left + right[len(self.prefix) :]
+
+    def steps(self, stage: str) -> list[Document]:
+        """A stage's steps in order, with nested sequences flattened."""
+        return list(flatten(self.document.get(stage), stage))
+
+    @cached_property
+    def prefix(self) -> str:
+        """What marks a token that continues a word, such as `##`."""
+        return self.model.get("continuing_subword_prefix") or ""
+
+    @cached_property
+    def suffix(self) -> str:
+        """What marks a token that ends a word, such as `</w>`."""
+        return self.model.get("end_of_word_suffix") or ""
+
+    @cached_property
+    def space_marker(self) -> str | None:
+        """The character that stands for a space in SentencePiece-style vocabularies, usually `▁`."""
+        for step in self.steps("pre_tokenizer") + self.steps("normalizer") + self.steps("decoder"):
+            if step["type"] == "Metaspace":
+                return str(step["replacement"])
+            if step["type"] == "Replace" and step["content"] == "▁":
+                return "▁"
+        return None
+
+    @cached_property
+    def is_byte_level(self) -> bool:
+        return any(step["type"] == "ByteLevel" for step in self.steps("pre_tokenizer") + self.steps("normalizer"))
+
+    @cached_property
+    def fallback_bytes(self) -> dict[int, int]:
+        """The byte that each byte-fallback token stands for, by id."""
+        tokens = bytelevel.BYTE_OF_FALLBACK_TOKEN if self.model.get("byte_fallback") else {}
+        return {self.vocab[token]: byte for token, byte in tokens.items() if token in self.vocab}
+
+    def token_bytes(self, token_id: int) -> bytes:
+        """The UTF-8 bytes that a token stands for, whole characters or not."""
+        token = self.tokens[token_id]
+        if token_id in self.fallback_bytes:
+            return bytes([self.fallback_bytes[token_id]])
+        if token_id in self.added_tokens:
+            return token.encode()
+        token = token.removeprefix(self.prefix).removesuffix(self.suffix) or token
+        if self.is_byte_level:
+            return bytelevel.to_bytes(token)
+        return (token.replace(self.space_marker, " ") if self.space_marker else token).encode()
+
+    @cached_property
+    def surface_forms(self) -> dict[int, str | None]:
+        """The text that each token stands for, or None where it is not whole text."""
+        forms: dict[int, str | None] = {}
+        unusual = self.tokens.keys()
+        if (marker := self.space_marker) and not (self.is_byte_level or self.prefix or self.suffix):
+            # The largest vocabularies are of this kind, and need no detour through bytes.
+            forms = {token_id: token.replace(marker, " ") for token_id, token in self.tokens.items()}
+            unusual = (self.added_tokens | self.fallback_bytes).keys()
+        for token_id in unusual:
+            try:
+                forms[token_id] = self.token_bytes(token_id).decode()
+            except UnicodeDecodeError:
+                forms[token_id] = None
+        return forms
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """The same for two tokenizers whose normalizer, pre-tokenizer, model and added tokens are stored alike."""
+        parts = [self.document.get(key) for key in ("normalizer", "pre_tokenizer", "added_tokens", "model")]
+        return hashlib.sha256(msgspec.json.encode(parts, order="sorted")).hexdigest()
+
+    @cached_property
+    def encoder(self) -> Encoder:
+        """Encodes whole texts repeatably: no truncation, padding or BPE dropout."""
+        # Naming the type spares `tokenizers` from trying each family in turn.
+        model = self.model | {"type": self.model_type} | ({"dropout": None} if "dropout" in self.model else {})
+        return Encoder(msgspec.json.encode(self.document | {"model": model}))
+
+    @cached_property
+    def pipeline(self) -> Pipeline:
+        """The stages before the model, which load in no time whatever the vocabulary's size."""
+        return Pipeline(self.document)
+
+    @cached_property
+    def typed(self) -> "TokenizerModel":
+        """skeletoken's typed view, for plugins. It is a copy, and takes seconds to import."""
+        from skeletoken import TokenizerModel
+
+        return TokenizerModel.from_string(Encoder.canonical_json(self.to_json()))
+
+
+def flatten(step: Document | None, stage: str) -> Iterator[Document]:
+    if step is not None and step.get("type") == "Sequence":
+        for inner in step[_SEQUENCE_KEYS[stage]]:
+            yield from flatten(inner, stage)
+    elif step is not None:
+        yield step
