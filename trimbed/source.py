@@ -3,9 +3,9 @@
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any
 
@@ -26,6 +26,7 @@ class Source:
     files: dict[str, int]  # path -> size in bytes
     location: Path | None = None  # the folder or lone file; None on the Hub
     revision: str | None = None  # the commit, on the Hub
+    borrowed: dict[str, "Source"] = field(default_factory=dict)  # files that another source supplies
 
     @classmethod
     def open(cls, model: PathLike, revision: str | None = None) -> "Source":
@@ -46,12 +47,43 @@ class Source:
     def is_lone_file(self) -> bool:
         return self.location is not None and self.location.is_file()
 
+    def over(self, base: "Source", files: Iterable[str]) -> "Source":
+        """This source with some files of another added, as an adapter needs those of its base model."""
+        borrowed = {file: base for file in files if file not in self.files}
+        return replace(self, files=self.files | {file: base.files[file] for file in borrowed}, borrowed=borrowed)
+
+    def inner_path(self, folder: str, name: object) -> str:
+        """Join a name that one of the model's own files gives, refusing one that leads elsewhere."""
+        if not isinstance(name, str) or ".." in PureWindowsPath(name).parts or PureWindowsPath(name).anchor:
+            raise InputError(f"{self.name} names the path {name!r}, which leads outside the model. Correct that name.")
+        return str(PurePosixPath(folder, name))
+
+    def require(self, file: str) -> None:
+        if self.inner_path("", file) not in self.files:
+            raise InputError(f"{self.name} lacks {file}. Download or copy the model again.")
+
+    def is_on_disk(self, file: str) -> bool:
+        owner = self.borrowed.get(file, self)
+        if owner.location is not None:
+            return True
+        from huggingface_hub import try_to_load_from_cache
+
+        return isinstance(try_to_load_from_cache(owner.name, file, revision=owner.revision), str)
+
+    def remote_header(self, file: str) -> dict[str, Any]:
+        """The header of a safetensors file on the Hub, without downloading its tensors."""
+        from huggingface_hub import parse_safetensors_file_metadata
+
+        owner = self.borrowed.get(file, self)
+        with _hub_errors(owner.name, file):
+            parsed = parse_safetensors_file_metadata(owner.name, file, revision=owner.revision)
+        return {name: vars(tensor) for name, tensor in parsed.tensors.items()} | {"__metadata__": parsed.metadata}
+
     def path(self, file: str) -> Path:
         """The file on this machine, downloaded first if need be."""
-        if ".." in PureWindowsPath(file).parts or PureWindowsPath(file).anchor or PurePosixPath(file).anchor:
-            raise InputError(f"{self.name} names the file {file!r}, which leads outside the model. Correct that name.")
-        if file not in self.files:
-            raise InputError(f"{self.name} lacks {file}. Download or copy the model again.")
+        self.require(file)
+        if file in self.borrowed:
+            return self.borrowed[file].path(file)
         if self.location is not None:
             return self.location if self.is_lone_file else self.location / file
         from huggingface_hub import hf_hub_download
@@ -105,6 +137,7 @@ def _list_repository(name: str, revision: str | None) -> tuple[str, dict[str, in
 
 @contextmanager
 def _hub_errors(name: str, file: str = "it") -> Iterator[None]:
+    import httpx2
     from huggingface_hub import errors
 
     try:
@@ -113,10 +146,12 @@ def _hub_errors(name: str, file: str = "it") -> Iterator[None]:
         raise InputError(f"{name} is gated. Accept its terms on the Hub, then run `hf auth login`.") from None
     except errors.RevisionNotFoundError:
         raise InputError(f"{name} has no such revision. Check --revision.") from None
-    except (errors.RevisionResolutionError, errors.LocalEntryNotFoundError):
+    except (errors.RevisionResolutionError, errors.LocalEntryNotFoundError, errors.OfflineModeIsEnabled):
         raise InputError(f"{name}: the Hub cannot be reached and {file} is not cached. Run once online.") from None
     except (errors.HfHubHTTPError, errors.HFValidationError) as error:
         raise InputError(
             f"{name} is not a local path, and the Hub does not serve it ({first_line(error)}). "
             "Check the name; for a private or gated model, run `hf auth login`."
         ) from None
+    except (httpx2.TransportError, errors.SafetensorsParsingError) as error:
+        raise InputError(f"{name}: could not fetch {file} from the Hub ({first_line(error)}). Try again.") from None

@@ -29,15 +29,19 @@ def quiet_transformers() -> Iterator[None]:
         standard_logging.disable(disabled)
 
 
-def load_auto_tokenizer(source: Source, trust_remote_code: bool = False) -> Any:
+def load_auto_tokenizer(source: Source, trust_remote_code: bool = False, folder: str = ".") -> Any:
     with quiet_transformers():
         from transformers import AutoTokenizer, PreTrainedTokenizerFast
 
         try:
             if source.is_lone_file:
                 return PreTrainedTokenizerFast(tokenizer_file=str(source.location))
+            owner = source.borrowed.get("tokenizer_config.json", source)
             return AutoTokenizer.from_pretrained(
-                source.location or source.name, revision=source.revision, trust_remote_code=trust_remote_code
+                owner.location or owner.name,
+                revision=owner.revision,
+                subfolder="" if folder == "." else folder,
+                trust_remote_code=trust_remote_code,
             )
         except Exception as error:  # noqa: BLE001 (each tokenizer class fails in its own way)
             fix = "Pass --trust-remote-code if you trust it." if "trust_remote_code" in str(error) else ""

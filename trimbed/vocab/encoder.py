@@ -35,6 +35,7 @@ class Encoder:
         self._tokenizer = _load(tokenizer_json)
         self._tokenizer.no_truncation()
         self._tokenizer.no_padding()
+        self._model = self._tokenizer.model
 
     @staticmethod
     def canonical_json(tokenizer_json: bytes) -> str:
@@ -66,7 +67,10 @@ class Encoder:
 
     def encode_word(self, word: str) -> list[int]:
         """The model stage alone, on one piece as the pre-tokenizer hands it over."""
-        return [token.id for token in self._tokenizer.model.tokenize(word)]
+        try:
+            return [token.id for token in self._model.tokenize(word)]
+        except Exception:  # noqa: BLE001 (it cannot be spelled, and there is no unknown token)
+            return []
 
     def decode(self, sequences: Sequence[Sequence[int]]) -> list[str]:
         return list(self._tokenizer.decode_batch(sequences, skip_special_tokens=False))

@@ -49,16 +49,39 @@ def read_document(model: Any, revision: str | None, trust_remote_code: bool) -> 
         model = Source.open(model, revision)
     if not isinstance(model, Source):
         return _parse(_serialise(model).encode(), "the tokenizer")
-    if TOKENIZER_FILE in model.files:
-        if model.files[TOKENIZER_FILE] > MAX_TOKENIZER_BYTES:
-            raise InputError(f"{model.name} is over the limit of 1 GB for a tokenizer. Is it the right file?")
-        return _parse(model.path(TOKENIZER_FILE).read_bytes(), model.name)
-    if not any(file.endswith(_OLDER_VOCABULARY_ENDINGS) for file in model.files):
+    folders = [folder for folder in module_folders(model) if has_tokenizer(model, folder)]
+    if not folders:
         raise InputError(
             f"{model.name} has no tokenizer.json, vocab.txt, vocab.json or SentencePiece model. "
             "Give the folder or repository that holds the original model with its tokenizer."
         )
-    return _parse(_serialise(load_auto_tokenizer(model, trust_remote_code)).encode(), model.name)
+    return read_folder(model, folders[0], trust_remote_code)
+
+
+def module_folders(source: Source) -> list[str]:
+    """The root ("."), and the folders of a sentence-transformers model's modules."""
+    modules = source.read_json("modules.json") if "modules.json" in source.files else []
+    if not isinstance(modules, list) or not all(isinstance(module, dict) for module in modules):
+        raise InputError(f"modules.json in {source.name} should hold a list of modules. Restore the file.")
+    folders = list(dict.fromkeys([".", *(source.inner_path("", module.get("path", "")) for module in modules)]))
+    for folder in folders:  # a Router lists further modules, which this loop then reaches
+        routes = source.read_config(source.inner_path(folder, "router_config.json")).get("types", {})
+        folders += [path for route in routes if (path := source.inner_path(folder, route)) not in folders]
+    return folders
+
+
+def has_tokenizer(source: Source, folder: str) -> bool:
+    names = (name for file in source.files for parent, _, name in [file.rpartition("/")] if (parent or ".") == folder)
+    return any(name == TOKENIZER_FILE or name.endswith(_OLDER_VOCABULARY_ENDINGS) for name in names)
+
+
+def read_folder(source: Source, folder: str, trust_remote_code: bool) -> dict[str, Any]:
+    file = source.inner_path(folder, TOKENIZER_FILE)
+    if file not in source.files:
+        return _parse(_serialise(load_auto_tokenizer(source, trust_remote_code, folder)).encode(), source.name)
+    if source.files[file] > MAX_TOKENIZER_BYTES:
+        raise InputError(f"{source.name} is over the limit of 1 GB for a tokenizer. Is it the right file?")
+    return _parse(source.path(file).read_bytes(), source.name)
 
 
 def _serialise(tokenizer: Any) -> str:

@@ -7,7 +7,7 @@ from trimbed.errors import InputError
 from trimbed.vocab.spec import Document, TokenizerSpec, flatten
 
 
-def map_pipeline_ids(document: Document, new_id: Callable[[int], int]) -> Document:
+def map_pipeline_ids(document: Document, new_id: Callable[[int], object]) -> Document:
     """The document with every id outside its model replaced. The model is shared, not copied."""
     stored = ("added_tokens", "padding", "post_processor")
     result = document | {key: deepcopy(document[key]) for key in stored if key in document}

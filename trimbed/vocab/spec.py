@@ -1,14 +1,14 @@
 """`TokenizerSpec`: a tokenizer.json, held exactly as it was stored, and the facts that follow from it."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from trimbed.vocab import bytelevel
-from trimbed.vocab.encoder import Encoder, Pipeline
+from trimbed.vocab.encoder import FAMILIES, Encoder, Pipeline
 from trimbed.vocab.reading import read_document
 
 if TYPE_CHECKING:
@@ -142,11 +142,11 @@ class TokenizerSpec:
     def surface_forms(self) -> dict[int, str | None]:
         """The text that each token stands for, or None where it is not whole text."""
         forms: dict[int, str | None] = {}
-        unusual = self.tokens.keys()
+        unusual: Iterable[int] = self.tokens
         if (marker := self.space_marker) and not (self.is_byte_level or self.prefix or self.suffix):
             # The largest vocabularies are of this kind, and need no detour through bytes.
             forms = {token_id: token.replace(marker, " ") for token_id, token in self.tokens.items()}
-            unusual = (self.added_tokens | self.fallback_bytes).keys()
+            unusual = [*self.added_tokens, *self.fallback_bytes]
         for token_id in unusual:
             try:
                 forms[token_id] = self.token_bytes(token_id).decode()
@@ -155,17 +155,37 @@ class TokenizerSpec:
         return forms
 
     @cached_property
+    def ids_by_surface_form(self) -> dict[str | None, list[int]]:
+        ids: dict[str | None, list[int]] = {}
+        for token_id, form in self.surface_forms.items():
+            ids.setdefault(form, []).append(token_id)
+        return ids
+
+    @cached_property
+    def characters(self) -> set[str]:
+        """Every character that some token of the model is written with."""
+        return set("".join(self.model_tokens.values()))
+
+    @cached_property
     def fingerprint(self) -> str:
         """The same for two tokenizers whose normalizer, pre-tokenizer, model and added tokens are stored alike."""
         parts = [self.document.get(key) for key in ("normalizer", "pre_tokenizer", "added_tokens", "model")]
         return hashlib.sha256(msgspec.json.encode(parts, order="sorted")).hexdigest()
 
-    @cached_property
-    def encoder(self) -> Encoder:
-        """Encodes whole texts repeatably: no truncation, padding or BPE dropout."""
+    def encoding_json(self) -> bytes:
+        """The file as it encodes whole texts repeatably: no truncation, padding or BPE dropout."""
         # Naming the type spares `tokenizers` from trying each family in turn.
         model = self.model | {"type": self.model_type} | ({"dropout": None} if "dropout" in self.model else {})
-        return Encoder(msgspec.json.encode(self.document | {"model": model}))
+        return msgspec.json.encode(self.document | {"model": model, "truncation": None, "padding": None})
+
+    @cached_property
+    def encoder(self) -> Encoder:
+        return Encoder(self.encoding_json())
+
+    @property
+    def can_encode(self) -> bool:
+        """False for a plugin's family that `tokenizers` does not know."""
+        return self.model_type in FAMILIES
 
     @cached_property
     def pipeline(self) -> Pipeline:

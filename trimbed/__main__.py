@@ -1,0 +1,3 @@
+from trimbed.cli import main
+
+main()

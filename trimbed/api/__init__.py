@@ -1,0 +1,1 @@
+"""One module for each command. Each runs the stages and returns a typed result."""

@@ -1,0 +1,67 @@
+"""What is particular to single architectures, as data, keyed by `model_type`."""
+
+import json
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+_HASHED = "its embeddings are looked up by hashes of raw token ids, which change when ids do"
+_NO_VOCABULARY = "it reads characters or bytes by their code, so it has no vocabulary to edit"
+_MIXED_CODES = "its ids also stand for audio or image codes at offsets that are fixed in its code"
+
+REFUSED = {
+    **dict.fromkeys(["blt"], _HASHED),
+    **dict.fromkeys(["canine", "perceiver", "dia"], _NO_VOCABULARY),
+    **dict.fromkeys(["bark"], _MIXED_CODES),
+}
+# Position ids count up from the padding token's id, so that id must stay where it is.
+POSITIONS_FROM_PAD_ID = frozenset(["roberta", "xlm-roberta"])
+# Every id from end-of-text on has its meaning by its distance from the others, named in the tokenizer or not.
+ARITHMETIC_AFTER_EOS = frozenset(["whisper"])
+# The text's embedding is read at its highest id, when the config's `eos_token_id` is the placeholder 2.
+POOLS_AT_HIGHEST_ID = frozenset(["clip", "clip_text_model", "clipseg", "groupvit", "owlvit", "owlv2", "xclip"])
+# Code hard-codes low ids: `unk_id` 3 in XLM-R's tokenizer class, padding 1 in MPNet, that placeholder 2.
+PINNED_LOW_IDS = 4
+
+
+@cache
+def _measured() -> dict[str, Any]:
+    """Written by the conformance sweep: the architectures shown exact, and the ids that config classes default to."""
+    measured: dict[str, Any] = json.loads(Path(__file__).with_name("architectures.json").read_bytes())
+    return measured
+
+
+def is_shown_exact(config: dict[str, Any]) -> bool:
+    if config.get("auto_map") and not config.get("model_type"):
+        return False
+    has_own_code = any(name.startswith("AutoModel") for name in config.get("auto_map", {}))
+    text_types = [
+        section["model_type"] for section in sections(config) if "vocab_size" in section and "model_type" in section
+    ]
+    known = _measured()["exact"] + ["model2vec"]
+    parts = _measured()["exact_parts"]
+    return not has_own_code and config.get("model_type") in known and all(t in known or t in parts for t in text_types)
+
+
+def sections(config: Any) -> Iterator[dict[str, Any]]:
+    """A config and all those nested in it."""
+    if isinstance(config, dict):
+        yield config
+        for value in config.values():
+            yield from sections(value)
+
+
+def model_types(config: dict[str, Any]) -> set[str]:
+    return {section["model_type"] for section in sections(config) if isinstance(section.get("model_type"), str)}
+
+
+def with_class_defaults(config: dict[str, Any], assumed_type: str | None = None) -> dict[str, Any]:
+    """The config with the ids and sizes spelled out that its class would supply, since those must move too."""
+    defaults = _measured()["defaults"].get(config.get("model_type") or assumed_type, {})
+    filled = config | {key: value for key, value in defaults.items() if key not in config and type(value) is not str}
+    for key, value in config.items():
+        if isinstance(value, dict):
+            nested_type = defaults.get(key)
+            filled[key] = with_class_defaults(value, nested_type if isinstance(nested_type, str) else None)
+    return filled

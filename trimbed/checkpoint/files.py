@@ -1,0 +1,96 @@
+"""Decides what becomes of each file of a model."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+
+from trimbed.errors import InputError
+from trimbed.source import TOKENIZER_FILE, Source
+
+MANIFEST, REPORT, MODEL_CARD = "trimbed.json", "report.html", "README.md"
+REGENERATED = ("vocab.txt", "vocab.json", "merges.txt")
+
+# Alternatives for the same tensors, best first. transformers picks in the same order.
+_MODEL_WEIGHTS = (
+    "model.safetensors",
+    "model.safetensors.index.json",
+    "pytorch_model.bin",
+    "pytorch_model.bin.index.json",
+)
+_ADAPTER_WEIGHTS = ("adapter_model.safetensors", "adapter_model.bin")
+_SETTINGS = re.compile(r"config.*\.json$|^(added_tokens|special_tokens_map)\.json$")
+_OLD_VOCABULARY = re.compile(
+    r"\.(model(\.v\d+)?|spm|tiktoken|vocab|bpe|codes|tkz)$|^(tekken|unigram|encoder|idf|params)\.json$|^dict\..*txt$"
+    r"|(tokenizer|vocab|merges)(?!.*config).*\.(json|txt|xml|bin)$"
+)
+_OTHER_WEIGHTS = re.compile(
+    r"\.(safetensors|bin|pt|pth|ckpt|h5|msgpack|ot|onnx|onnx[_.]data|ort|gguf|ggml|tflite|pb|npz|npy|pkl|nemo|keras"
+    r"|mlmodel|pte|engine|index\.json|data-\d+-of-\d+|tar|gz|zip)$|openvino.*\.xml$"
+)
+
+
+@dataclass
+class FilePlan:
+    weights: list[str] = field(default_factory=list)
+    indexes: list[str] = field(default_factory=list)
+    settings: list[str] = field(default_factory=list)  # JSON in which ids are renumbered
+    regenerated: list[str] = field(default_factory=list)
+    copied: list[str] = field(default_factory=list)
+    left_out: dict[str, str] = field(default_factory=dict)  # with the reason
+
+    def leave_out(self, file: str, reason: str) -> None:
+        self.copied = [other for other in self.copied if other != file]
+        self.left_out[file] = reason
+
+
+def safetensors_name(file: str) -> str:
+    """What a weight file or index is called in the result, where pickles have become safetensors."""
+    path = PurePosixPath(file)
+    return str(
+        path.with_name(re.sub(r"\.bin(?=$|\.index)", ".safetensors", path.name.replace("pytorch_model", "model")))
+    )
+
+
+def plan_files(source: Source, module_folders: list[str]) -> FilePlan:
+    plan = FilePlan()
+    for folder in module_folders:
+        for alternatives in (_MODEL_WEIGHTS, _ADAPTER_WEIGHTS):
+            present = [file for name in alternatives if (file := source.inner_path(folder, name)) in source.files]
+            if present and present[0].endswith(".json"):
+                plan.indexes.append(present[0])
+                plan.weights += _shards(source, folder, present[0])
+            else:
+                plan.weights += present[:1]
+
+    paths = {file: PurePosixPath(file) for file in source.files if file not in plan.weights + plan.indexes}
+    # Such as onnx/ or checkpoint-500/: their configs are as stale as their weights.
+    other_copies = {
+        path.parts[0]
+        for path in paths.values()
+        if len(path.parts) > 1 and (_OTHER_WEIGHTS.search(path.name) or _OLD_VOCABULARY.search(path.name))
+    }
+    for file, path in paths.items():
+        name, in_module = path.name, str(path.parent) in module_folders
+        if file in (MANIFEST, REPORT, MODEL_CARD) or (in_module and name == TOKENIZER_FILE):
+            continue  # written anew
+        if in_module and name in REGENERATED:
+            plan.regenerated.append(file)
+        elif _OTHER_WEIGHTS.search(name):
+            plan.left_out[file] = "another copy or format of the weights, or training state"
+        elif _OLD_VOCABULARY.search(name):
+            plan.left_out[file] = "holds the old vocabulary; tokenizer.json replaces it"
+        elif not in_module and path.parts[0] in other_copies:
+            plan.left_out[file] = "belongs to another copy of the model"
+        else:
+            (plan.settings if _SETTINGS.search(name) else plan.copied).append(file)
+    return plan
+
+
+def _shards(source: Source, folder: str, index: str) -> list[str]:
+    weight_map = source.read_config(index).get("weight_map")
+    if not isinstance(weight_map, dict) or not weight_map:
+        raise InputError(f"{index} in {source.name} has no weight_map. Restore the file.")
+    shards = sorted({source.inner_path(folder, shard) for shard in weight_map.values()})
+    for shard in shards:
+        source.require(shard)
+    return shards

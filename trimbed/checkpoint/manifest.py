@@ -1,0 +1,60 @@
+"""trimbed.json: what a result was made from, how, and what was checked."""
+
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from trimbed.checkpoint.files import MANIFEST
+from trimbed.errors import InputError
+from trimbed.source import Source
+
+FORMAT, FORMAT_VERSION = "trimbed-result", 1
+
+
+class Check(msgspec.Struct, frozen=True):
+    """One check's outcome. The detail of a passed check is published, so it never quotes the user's text."""
+
+    name: str
+    passed: bool
+    detail: str
+
+
+class Manifest(msgspec.Struct, kw_only=True):
+    format: str = FORMAT
+    format_version: int = FORMAT_VERSION
+    trimbed_version: str
+    command: str
+    source: str | None = None
+    revision: str | None = None
+    recipe: dict[str, Any] = {}
+    checks: list[Check] = []
+    left_out: dict[str, str] = {}
+    files: list[str] = []  # what `--overwrite` may replace
+    reasons: dict[str, list[int]] = {}  # new ids by the reason that they are there
+    id_map: dict[int, int] = {}  # old id to new id
+
+
+def write_manifest(folder: Path, manifest: Manifest) -> None:
+    """Call last: it lists the folder's files."""
+    manifest.files = sorted({*Source.open(folder).files, MANIFEST})
+    # One line for each field keeps the head readable without spending a line on every id.
+    fields = (
+        b"  " + msgspec.json.encode({key: value})[1:-1] for key, value in msgspec.structs.asdict(manifest).items()
+    )
+    (folder / MANIFEST).write_bytes(b"{\n" + b",\n".join(fields) + b"\n}\n")
+
+
+def read_manifest(source: Source) -> Manifest | None:
+    """None for a model that trimbed did not write."""
+    if MANIFEST not in source.files:
+        return None
+    try:
+        stored = msgspec.json.decode(source.path(MANIFEST).read_bytes(), type=dict[str, Any])
+        if stored.get("format") != FORMAT:
+            return None
+        if isinstance(version := stored.get("format_version"), int) and version > FORMAT_VERSION:
+            raise InputError(f"{source.name} has format version {version}, from a newer trimbed. Upgrade trimbed.")
+        return msgspec.convert(stored, Manifest, str_keys=True)
+    except msgspec.DecodeError:
+        return None

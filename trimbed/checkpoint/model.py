@@ -1,0 +1,206 @@
+"""`Checkpoint`: a model's files, tokenizer and vocabulary tensors, known from headers alone."""
+
+import re
+import tempfile
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from trimbed.checkpoint import architectures
+from trimbed.checkpoint.files import MODEL_CARD, FilePlan, plan_files, safetensors_name
+from trimbed.checkpoint.pickled import convert_pickled
+from trimbed.checkpoint.safetensors_file import WeightFile
+from trimbed.checkpoint.stored_ids import declared_sizes
+from trimbed.checkpoint.tables import Table, find_tables
+from trimbed.errors import InputError
+from trimbed.source import PathLike, Source
+from trimbed.vocab import TokenizerSpec
+from trimbed.vocab.reading import has_tokenizer, module_folders, read_folder
+
+ADAPTER_CONFIG = "adapter_config.json"
+_ONE_SIDE = re.compile(r"^(text_)?(en|de)coder[._]vocab_size$|^(src|tgt|source|target)_vocab_size$")
+
+
+class Checkpoint:
+    def __init__(self, source: Source, *, with_weights: bool = True, trust_remote_code: bool = False) -> None:
+        self.source = _with_base_model(source)
+        self.with_weights = with_weights
+        self.trust_remote_code = trust_remote_code
+        self.folders = module_folders(self.source)
+        self.plan: FilePlan = plan_files(self.source, self.folders)
+
+    @classmethod
+    def open(cls, model: PathLike, revision: str | None = None, **options: bool) -> "Checkpoint":
+        return cls(Source.open(model, revision), **options)
+
+    @cached_property
+    def spec(self) -> TokenizerSpec:
+        return TokenizerSpec.load(self.source, trust_remote_code=self.trust_remote_code)
+
+    @cached_property
+    def tokenizers(self) -> dict[str, TokenizerSpec]:
+        """By folder. There are several in a sentence-transformers model that routes queries and documents apart."""
+        specs = [self.spec]
+        folders = [folder for folder in self.folders if has_tokenizer(self.source, folder)]
+        specs += [TokenizerSpec(read_folder(self.source, folder, self.trust_remote_code)) for folder in folders[1:]]
+        return dict(zip(folders, specs, strict=True))
+
+    @cached_property
+    def settings(self) -> dict[str, dict[str, Any]]:
+        """The JSON files that can hold ids, with the ids that config classes supply spelled out."""
+        stored = {file: self.source.read_json(file) for file in self.plan.settings}
+        return {
+            file: architectures.with_class_defaults(settings) if _name(file) == "config.json" else settings
+            for file, settings in stored.items()
+            if isinstance(settings, dict)
+        }
+
+    @cached_property
+    def model_configs(self) -> dict[str, dict[str, Any]]:
+        """By folder: those of transformers models, not of pooling or dense modules."""
+        configs = {
+            folder: self.settings.get(self.source.inner_path(folder, "config.json"), {}) for folder in self.folders
+        }
+        return {
+            folder: config for folder, config in configs.items() if "model_type" in config or declared_sizes(config)
+        }
+
+    @property
+    def config(self) -> dict[str, Any]:
+        return next(iter(self.model_configs.values()), {})
+
+    @cached_property
+    def weights(self) -> dict[str, WeightFile]:
+        """By their names in the result."""
+        weights = {}
+        for file in self.plan.weights if self.with_weights else ():
+            if file.endswith(".safetensors"):
+                weights[file] = WeightFile(self.source, file)
+            else:
+                folder = Path(tempfile.mkdtemp(dir=self._scratch.name))
+                convert_pickled(self.source.path(file), file, folder / "converted")
+                weights[safetensors_name(file)] = WeightFile(Source.open(folder), "converted")
+        return weights
+
+    @cached_property
+    def _scratch(self) -> tempfile.TemporaryDirectory[str]:
+        return tempfile.TemporaryDirectory(prefix="trimbed-")
+
+    @cached_property
+    def _declared(self) -> set[int]:
+        """The configs' sizes that have room for every ordinary token, and so are this vocabulary's."""
+        ordinary = max(self.spec.model_tokens.keys() - self.spec.added_tokens.keys(), default=0) + 1
+        return {
+            size for config in self.model_configs.values() for _, size in declared_sizes(config) if size >= ordinary
+        }
+
+    @cached_property
+    def tables(self) -> dict[str, dict[str, Table]]:
+        """The vocabulary tensors, by file and name."""
+        tables = {}
+        for file, weights in self.weights.items():
+            folder = str(PurePosixPath(file).parent)
+            config = self.settings.get(self.source.inner_path(folder, "config.json"), {})
+            sizes = (
+                self._declared if folder in self.model_configs and self._declared else {*self._declared, self.spec.size}
+            )
+            tables[file] = find_tables(weights.tensors.values(), sizes, config)
+        return tables
+
+    @property
+    def all_tables(self) -> list[Table]:
+        return [table for tables in self.tables.values() for table in tables.values()]
+
+    @cached_property
+    def sizes(self) -> set[int]:
+        """Each length that the vocabulary has in a tensor or config."""
+        return self._declared | {table.rows for table in self.all_tables}
+
+    @property
+    def generates(self) -> bool:
+        classes = " ".join(self.config.get("architectures") or [])
+        return "generation_config.json" in self.settings or bool(
+            re.search("CausalLM|LMHead|Generation|Seq2Seq", classes)
+        )
+
+    @property
+    def needs_model_run(self) -> bool:
+        """Whether static checks alone are too little, because the conformance sweep has not covered this model."""
+        proven = all(map(architectures.is_shown_exact, self.model_configs.values()))
+        return bool(self.weights) and not (proven and all(table.is_familiar for table in self.all_tables))
+
+    def leave_out_files(self, corpus_files: Iterable[Path]) -> None:
+        """A corpus that lies in the model's folder must not be published with it."""
+        private = {file.expanduser().resolve() for file in corpus_files}
+        for file in [*self.plan.copied, *({MODEL_CARD} & self.source.files.keys())]:
+            if private and self.source.location and (self.source.location / file).resolve() in private:
+                self.plan.leave_out(file, "part of the corpus")
+
+    def fetch(self) -> None:
+        """Download all that a result needs. Offline, a side file that was never cached is left out."""
+        for file in [*self.plan.copied, *({MODEL_CARD} & self.source.files.keys())]:
+            try:
+                self.source.path(file)
+            except InputError:
+                if file.endswith((".json", ".py", ".jinja")):  # the model may behave differently without it
+                    raise
+                self.plan.leave_out(file, "could not be downloaded")
+        for file in self.plan.weights if self.with_weights else ():
+            self.source.path(file)
+
+    def require_editable(self) -> None:
+        """Refuse, with the reason, a model whose vocabulary cannot be changed exactly."""
+        name = self.source.name
+        if any(spec.tokens != self.spec.tokens for spec in self.tokenizers.values() if spec is not self.spec):
+            raise InputError(f"The modules of {name} use different vocabularies. Edit each module's folder alone.")
+        if not self.with_weights:
+            return
+        if not self.plan.weights and (formats := self._unreadable_formats()):
+            raise InputError(
+                f"{name} has its weights only as {formats}, which trimbed cannot edit. "
+                "Use the model that it was converted from, or pass --no-trim-model for the tokenizer alone."
+            )
+        for config in self.model_configs.values():
+            for model_type in architectures.model_types(config) & architectures.REFUSED.keys():
+                raise InputError(f"A {model_type} model cannot be edited: {architectures.REFUSED[model_type]}.")
+            sides = {size for path, size in declared_sizes(config) if _ONE_SIDE.search(path)}
+            if sides and len(sides | {config.get("vocab_size") or min(sides)}) > 1:
+                raise InputError(f"{name} has separate source and target vocabularies, and trimbed edits one.")
+        if any(
+            table.axis and _name(table.tensor.name, ".") == "weight" and "linear" in table.tensor.name
+            for table in self.all_tables
+        ):
+            raise InputError(f"A dense layer of {name} reads every token's score, so any edit would change its output.")
+        if self.weights and not self.all_tables:
+            raise InputError(
+                f"No tensor of {name} has a row for each of the tokenizer's {self.spec.size:,} tokens. "
+                "Check that the tokenizer and config belong to these weights, or pass --no-trim-model."
+            )
+
+    def _unreadable_formats(self) -> str:
+        endings = {PurePosixPath(file).suffix for file, reason in self.plan.left_out.items() if "weights" in reason}
+        return ", ".join(sorted(endings - {".json", ".xml"}))
+
+
+def _name(path: str, separator: str = "/") -> str:
+    return path.rpartition(separator)[2]
+
+
+def _with_base_model(source: Source) -> Source:
+    """An adapter is useless beside the unedited base model, so the two are edited into one folder."""
+    if ADAPTER_CONFIG not in source.files or plan_files(source, ["."]).weights[:1] not in (
+        ["adapter_model.safetensors"],
+        ["adapter_model.bin"],
+    ):
+        return source
+    adapter = source.read_config(ADAPTER_CONFIG)
+    try:
+        base = Source.open(adapter.get("base_model_name_or_path") or "", adapter.get("revision"))
+    except InputError as error:
+        raise InputError(f"{source.name} is an adapter, and its base model is needed too. {error}") from None
+    own_tokenizer = has_tokenizer(source, ".")
+    is_tokenizer_file = re.compile("token|vocab|merges|chat_template|\\.model$").search
+    return source.over(
+        base, (f for f in base.files if f != MODEL_CARD and not (own_tokenizer and is_tokenizer_file(f)))
+    )

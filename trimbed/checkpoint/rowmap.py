@@ -1,0 +1,85 @@
+"""`RowMap`: where each row of the new vocabulary tensors comes from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trimbed.checkpoint.safetensors_file import WeightFile
+from trimbed.checkpoint.tables import Table
+from trimbed.errors import InputError
+
+NEW, PADDING = -1, -2
+
+_NUMPY_NAMES = {
+    **{"F64": "float64", "F32": "float32", "F16": "float16", "BF16": "bfloat16", "BOOL": "bool", "U8": "uint8"},
+    **{
+        "F8_E4M3": "float8_e4m3fn",
+        "F8_E5M2": "float8_e5m2",
+        "I64": "int64",
+        "I32": "int32",
+        "I16": "int16",
+        "I8": "int8",
+    },
+}
+
+
+@dataclass(frozen=True)
+class OldTable:
+    """A vocabulary tensor of the source, read as numbers: one flat row per token, whichever axis holds them."""
+
+    table: Table
+    file: WeightFile
+    is_tied: bool  # an input table with no output table beside it, which a language model then also predicts with
+
+    @cached_property
+    def dtype(self) -> np.dtype[Any]:
+        import ml_dtypes
+
+        if (name := _NUMPY_NAMES.get(self.table.tensor.dtype)) is None:
+            raise InputError(f"Cannot make new rows for {self.table.tensor.name} of type {self.table.tensor.dtype}.")
+        return np.dtype(getattr(ml_dtypes, name, name))
+
+    def read(self, ids: NDArray[np.int64]) -> NDArray[np.float32]:
+        rows = self.file.rows(self.table.tensor, self.table.axis, ids, slice(None)).view(self.dtype)
+        return rows.swapaxes(0, 1).reshape(len(ids), -1).astype(np.float32)
+
+    def to_stored(self, rows: NDArray[Any]) -> NDArray[np.uint8]:
+        """The inverse of `read`, shaped like `WeightFile.rows`."""
+        leading = int(np.prod(self.table.tensor.shape[: self.table.axis]))
+        stored = rows.astype(self.dtype).reshape(len(rows), leading, -1).swapaxes(0, 1)
+        return np.ascontiguousarray(stored).view(np.uint8)
+
+
+@dataclass(frozen=True)
+class RowMap:
+    sources: NDArray[np.int64]  # for each new row: the old row that it copies, or NEW, or PADDING
+    sizes: dict[int, int]  # each old table length or declared size -> its new one; a table is a prefix of `sources`
+    initialise: Callable[[OldTable], NDArray[Any]] | None = None  # the NEW rows of a table, in order
+
+    @cached_property
+    def id_map(self) -> dict[int, int]:
+        """Old id to new id, for every row that is copied."""
+        new_ids = np.flatnonzero(self.sources >= 0)
+        return dict(zip(self.sources[new_ids].tolist(), new_ids.tolist(), strict=True))
+
+    def for_table(self, table: Table) -> NDArray[np.int64]:
+        sources = self.sources[: self.sizes[table.rows]]
+        # Padding a table can give a row to a token that had none.
+        return np.where(sources >= table.rows, PADDING, sources)
+
+    def padding_ids(self) -> list[int]:
+        ids: list[int] = np.flatnonzero(self.sources == PADDING).tolist()
+        return ids
+
+    def padded(self, multiple: int | None) -> "RowMap":
+        if not multiple or not self.sizes:
+            return self
+        if len(set(self.sizes.values())) > 1:
+            raise InputError("This model's vocabulary tensors differ in length. Leave out --pad-to-multiple-of.")
+        rows = -(-max(self.sizes.values()) // multiple) * multiple
+        sources = np.r_[self.sources, np.full(max(0, rows - len(self.sources)), PADDING)]
+        return RowMap(sources, dict.fromkeys(self.sizes, rows), self.initialise)

@@ -1,0 +1,151 @@
+"""The one writer: applies a new tokenizer and a `RowMap` to a checkpoint's files, without building the model."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trimbed.checkpoint.files import safetensors_name
+from trimbed.checkpoint.model import ADAPTER_CONFIG, Checkpoint
+from trimbed.checkpoint.needs import rewriter_input
+from trimbed.checkpoint.rowmap import NEW, PADDING, OldTable, RowMap
+from trimbed.checkpoint.safetensors_file import TensorInfo, row_blocks, write_weights
+from trimbed.checkpoint.stored_ids import Rewriter
+from trimbed.errors import InputError
+from trimbed.source import TOKENIZER_FILE
+from trimbed.vocab import TokenizerSpec
+from trimbed.vocab.renumber import map_pipeline_ids
+
+_ROWS_TO_AVERAGE = 2048
+
+
+def write_tokenizer_and_settings(
+    checkpoint: Checkpoint, spec: TokenizerSpec, rows: RowMap, folder: Path, destination: str
+) -> None:
+    """Everything but the weights. `destination` is where the folder will be published."""
+    source, plan = checkpoint.source, checkpoint.plan
+    for module, old in checkpoint.tokenizers.items():
+        own = spec
+        if old is not checkpoint.spec:  # the same vocabulary with its own truncation or padding
+            stages = map_pipeline_ids(old.document, rows.id_map.__getitem__)
+            own = TokenizerSpec(stages | {key: spec.document[key] for key in ("model", "added_tokens")})
+        _target(folder, source.inner_path(module, TOKENIZER_FILE)).write_bytes(own.to_json())
+    for file in plan.regenerated:
+        _target(folder, file).write_bytes(older_vocabulary_file(PurePosixPath(file).name, spec))
+    for file in plan.copied:
+        shutil.copyfile(source.path(file), _target(folder, file))
+    for file in plan.settings:
+        settings = checkpoint.settings.get(file)
+        new = settings and _renumbered(checkpoint, file, spec, rows)
+        if new and file == "generation_config.json" and rows.padding_ids():
+            new["suppress_tokens"] = (new.get("suppress_tokens") or []) + rows.padding_ids()
+        if new and file == ADAPTER_CONFIG:
+            new |= {"base_model_name_or_path": destination, "revision": None}
+        if new == settings:
+            shutil.copyfile(source.path(file), _target(folder, file))
+        else:
+            write_json(_target(folder, file), new)
+    if source.is_lone_file:
+        write_json(folder / "tokenizer_config.json", {"tokenizer_class": "PreTrainedTokenizerFast"})
+
+
+def write_all_weights(checkpoint: Checkpoint, rows: RowMap, folder: Path) -> None:
+    for file, weights in checkpoint.weights.items():
+        blocks = _blocks(checkpoint, file, rows)
+        write_weights(_target(folder, file), new_tensors(checkpoint, file, rows), weights.metadata, blocks)
+    for file in checkpoint.plan.indexes if checkpoint.weights else ():
+        index = checkpoint.source.read_config(file)
+        index["weight_map"] = {name: safetensors_name(shard) for name, shard in index["weight_map"].items()}
+        shards = {
+            checkpoint.source.inner_path(str(PurePosixPath(file).parent), s) for s in index["weight_map"].values()
+        }
+        tensors = [tensor for shard in shards for tensor in new_tensors(checkpoint, shard, rows)]
+        totals = {"total_size": sum(t.nbytes for t in tensors), "total_parameters": sum(t.count for t in tensors)}
+        index["metadata"] = {key: totals.get(key, value) for key, value in (index.get("metadata") or {}).items()}
+        write_json(_target(folder, safetensors_name(file)), index)
+
+
+def new_tensors(checkpoint: Checkpoint, file: str, rows: RowMap) -> list[TensorInfo]:
+    tables = checkpoint.tables[file]
+    return [
+        tensor.resized(tables[name].axis, rows.sizes[tables[name].rows]) if name in tables else tensor
+        for name, tensor in checkpoint.weights[file].tensors.items()
+    ]
+
+
+def old_tables(checkpoint: Checkpoint) -> dict[tuple[str, str], OldTable]:
+    """By file and tensor name."""
+    has_head = any(table.role == "output" for table in checkpoint.all_tables)
+    return {
+        (file, name): OldTable(table, checkpoint.weights[file], is_tied=table.role == "input" and not has_head)
+        for file, tables in checkpoint.tables.items()
+        for name, table in tables.items()
+    }
+
+
+def older_vocabulary_file(name: str, spec: TokenizerSpec) -> bytes:
+    if name == "vocab.json":
+        return json.dumps({token: i for i, token in spec.model_tokens.items()}, ensure_ascii=False).encode()
+    if name == "merges.txt":
+        return "".join(["#version: 0.2\n", *(f"{left} {right}\n" for left, right in spec.merges)]).encode()
+    return "".join(f"{token}\n" for token in spec.model_tokens.values()).encode()
+
+
+def write_json(path: Path, value: Any) -> None:
+    path.write_bytes(json.dumps(value, indent=2, ensure_ascii=False).encode() + b"\n")
+
+
+def _target(folder: Path, file: str) -> Path:
+    (folder / file).parent.mkdir(parents=True, exist_ok=True)
+    return folder / file
+
+
+def _renumbered(checkpoint: Checkpoint, file: str, spec: TokenizerSpec, rows: RowMap) -> dict[str, Any]:
+    known_ids = max(checkpoint.spec.size, *checkpoint.sizes, 0)
+
+    def new_id(old: int, optional: bool) -> int | None:
+        if old in rows.id_map or optional:
+            return rows.id_map.get(old)
+        if old >= known_ids:  # it named nothing before either, as class defaults often do
+            return old
+        raise InputError(f"{file} uses the id {old}, and the new vocabulary has no place for that token.")
+
+    # tokenizer_config.json counts tokens, where config.json counts rows.
+    sizes = {checkpoint.spec.size: spec.size} | ({} if file.endswith("tokenizer_config.json") else rows.sizes)
+    rewriter = Rewriter(sizes, new_id, lambda size: sizes.get(size) or rows.id_map.get(size, size))
+    settings = checkpoint.settings[file]
+    wrapped = rewriter_input(file, settings)
+    new: dict[str, Any] = rewriter.rewrite(wrapped)
+    return new if wrapped is settings else new["added_tokens"]
+
+
+def _blocks(checkpoint: Checkpoint, file: str, rows: RowMap) -> Iterator[NDArray[Any]]:
+    weights, tables = checkpoint.weights[file], old_tables(checkpoint)
+    for name, tensor in weights.tensors.items():
+        if (old := tables.get((file, name))) is None:
+            yield from weights.blocks(tensor)
+            continue
+        sources = rows.for_table(old.table)
+        made = {PADDING: old.to_stored(_padding_row(old, sources))} if PADDING in sources else {}
+        if NEW in sources and rows.initialise:
+            made[NEW] = old.to_stored(rows.initialise(old))
+        places = {NEW: np.cumsum(sources == NEW) - 1, PADDING: np.zeros_like(sources)}
+        for lead, part in row_blocks(tensor, old.table.axis, len(sources)):
+            block = weights.rows(tensor, old.table.axis, sources[part].clip(min=0), lead)
+            for kind, values in made.items():
+                chosen = sources[part] == kind
+                block[:, chosen] = values[lead, places[kind][part][chosen]]
+            yield block
+
+
+def _padding_row(old: OldTable, sources: NDArray[np.int64]) -> Any:
+    """A mean of kept rows scores the mean of their logits, so it never beats them all. Zeros could."""
+    kept = sources[sources >= 0]
+    sample = old.read(kept[:: max(1, len(kept) // _ROWS_TO_AVERAGE)])
+    if old.table.role == "bias":
+        return sample.min(axis=0, keepdims=True)
+    return sample[:1] if old.dtype.kind in "iub" else sample.mean(axis=0, keepdims=True)

@@ -1,0 +1,1 @@
+"""Reading text, counting its tokens, and holding some of it out."""

@@ -1,0 +1,143 @@
+"""Counts tokens with `tokie`, many times as fast as `tokenizers`, wherever the two are seen to agree.
+
+`tokie` is close to exact but not exact. So it is compared with `tokenizers` on probes when it starts, on each
+character the first time that it appears, and on a sample of every batch. Texts that hold a character it got wrong go
+to `tokenizers`; after any other difference, everything does.
+"""
+
+import re
+import sys
+import tempfile
+from collections.abc import Sequence
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from trimbed.errors import InputError
+from trimbed.vocab import TokenizerSpec
+from trimbed.vocab.probes import PROBES, added_token_probes
+
+_WORTH_STARTING = 1_500_000  # characters; fewer take less time than loading and vetting the fast engine
+_FIRST_SAMPLE, _LATER_SAMPLES = 100_000, 8_000  # characters
+_REFERENCE_BATCH = 500_000  # characters; `tokenizers` needs over 100 bytes for each
+_UNSEEN, _AGREES, _DIFFERS = 0, 1, 2
+_PRINTABLE_ASCII = np.arange(0x20, 0x7F)
+_HAS_A_WORD = re.compile(r"[^\W_]").search
+_IN_CONTEXT = "{0} a{0}b {0}{0} 1{0}1 .{0}.\n\n{0}\n  {0}'s {0}"
+
+
+class CountingEngine:
+    def __init__(self, spec: TokenizerSpec, *, reference_only: bool = False) -> None:
+        self._spec = spec
+        self._may_start = not reference_only
+        self._fast: Any = None
+        self._verdicts = np.zeros(sys.maxunicode + 1, np.uint8)
+        self._sample_size = _FIRST_SAMPLE
+        self._characters_seen = 0
+
+    @property
+    def is_fast(self) -> bool:
+        return self._fast is not None
+
+    def count(self, texts: Sequence[str], weights: Sequence[float]) -> tuple[NDArray[np.float64], set[str]]:
+        """Weighted counts by id, and the characters of the texts other than printable ASCII."""
+        found = _Characters(texts)
+        self._characters_seen += found.length
+        if self._may_start and self._characters_seen >= _WORTH_STARTING:
+            self._start()
+        weight = np.asarray(weights, np.float64)
+        counts = np.zeros(self._spec.size)
+        rest = np.ones(len(texts), bool)
+        if self.is_fast and (quick := self._trusted(texts, found)).any():
+            chosen = [texts[index] for index in np.flatnonzero(quick).tolist()]
+            if (flat := self._encode_fast(chosen)) and self._sample_agrees(chosen, *flat):
+                counts += np.bincount(flat[0], np.repeat(weight[quick], flat[1]), self._spec.size)
+                rest = ~quick
+            else:
+                self._fast = None
+        indices = np.flatnonzero(rest)
+        batch_of = np.cumsum(found.lengths[indices]) // _REFERENCE_BATCH
+        for batch in np.split(indices, np.flatnonzero(np.diff(batch_of)) + 1) if len(indices) else ():
+            encoded = self._spec.encoder.encode([texts[index] for index in batch.tolist()])
+            ids = np.fromiter(chain.from_iterable(encoded), np.int64)
+            counts += np.bincount(ids, np.repeat(weight[batch], list(map(len, encoded))), self._spec.size)
+        return counts, set(map(chr, found.distinct.tolist()))
+
+    def _start(self) -> None:
+        import tokie
+
+        self._may_start = False
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "tokenizer.json")
+            path.write_bytes(self._spec.encoding_json())
+            self._fast = _unless_it_fails(tokie.Tokenizer.from_json, str(path))
+        if self.is_fast:
+            self._vet(_PRINTABLE_ASCII)
+            probes = [*PROBES, *added_token_probes(list(self._spec.added_tokens.values()))]
+            probes = [probe for probe, ok in zip(probes, self._trusted(probes, _Characters(probes)), strict=True) if ok]
+            if (self._verdicts[_PRINTABLE_ASCII] == _DIFFERS).any() or not self._agreement(probes).all():
+                self._fast = None
+
+    def _trusted(self, texts: Sequence[str], found: "_Characters") -> NDArray[np.bool_]:
+        self._vet(found.distinct[self._verdicts[found.distinct] == _UNSEEN])
+        # The engines disagree on text that normalises to nothing, whatever its characters.
+        trusted = np.fromiter(map(bool, map(_HAS_A_WORD, texts)), bool, len(texts))
+        if (self._verdicts[found.distinct] == _DIFFERS).any():
+            places = found.places[self._verdicts[found.points] == _DIFFERS]
+            trusted[np.searchsorted(np.cumsum(found.lengths), places, side="right")] = False
+        return trusted
+
+    def _vet(self, points: NDArray[Any]) -> None:
+        agrees = self._agreement([_IN_CONTEXT.format(chr(point)) for point in points.tolist()])
+        self._verdicts[points] = np.where(agrees, _AGREES, _DIFFERS)
+
+    def _agreement(self, texts: list[str]) -> NDArray[np.bool_]:
+        if not texts or not (flat := self._encode_fast(texts)):
+            return np.zeros(len(texts), bool)
+        pairs = zip(
+            np.split(flat[0], np.cumsum(flat[1])[:-1]), self._spec.encoder.encode_where_possible(texts), strict=True
+        )
+        return np.array([fast.tolist() == reference for fast, reference in pairs])
+
+    def _sample_agrees(self, texts: list[str], ids: NDArray[Any], lengths: NDArray[Any]) -> bool:
+        stride = max(1, sum(map(len, texts)) // self._sample_size)
+        self._sample_size = _LATER_SAMPLES
+        sampled, ends = range(min(stride, len(texts)) // 2, len(texts), stride), np.cumsum(lengths)
+        expected = self._spec.encoder.encode([texts[index] for index in sampled])
+        return expected == [ids[ends[index] - lengths[index] : ends[index]].tolist() for index in sampled]
+
+    def _encode_fast(self, texts: list[str]) -> tuple[NDArray[Any], NDArray[Any]] | None:
+        flat = _unless_it_fails(self._fast.encode_batch_flat, texts, add_special_tokens=False)
+        if flat is None or flat[0].max(initial=0) >= self._spec.size:
+            return None
+        return flat[0], flat[1].astype(np.int64)
+
+
+class _Characters:
+    """Where a batch has characters other than printable ASCII, and which."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        try:
+            every = np.frombuffer("".join(texts).encode("utf-32-le"), np.uint32)
+        except UnicodeEncodeError as error:
+            around = error.object[max(0, error.start - 20) : error.end + 20]
+            raise InputError(
+                f"The corpus holds half a character (a lone surrogate) in {around!a}. Correct it."
+            ) from None
+        self.length = len(every)
+        self.lengths = np.fromiter(map(len, texts), np.int64, len(texts))
+        self.places = np.flatnonzero((every < 0x20) | (every > 0x7E))
+        self.points = every[self.places]
+        self.distinct = np.flatnonzero(np.bincount(self.points))
+
+
+def _unless_it_fails(function: Any, *arguments: Any, **options: Any) -> Any:
+    try:
+        return function(*arguments, **options)
+    except (KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException:  # noqa: BLE001 (a Rust panic is no Exception)
+        return None

@@ -1,0 +1,1 @@
+"""The ways to change a vocabulary. Each makes a `VocabEdit`, which the one writer applies."""

@@ -1,0 +1,16 @@
+"""`VocabEdit`: all that the writer and the checks need to know about a change."""
+
+from dataclasses import dataclass, field
+
+from trimbed.checkpoint.rowmap import RowMap
+from trimbed.vocab import TokenizerSpec
+
+
+@dataclass(frozen=True)
+class VocabEdit:
+    spec: TokenizerSpec
+    reasons: dict[int, str]  # by new id
+    rows: RowMap
+    is_trim: bool = False  # only then must text whose tokens all survive get the same tokens
+    exact_texts: list[str] = field(default_factory=list)  # texts that must get the same tokens
+    spelled_characters: set[str] = field(default_factory=set)  # characters that must not become unknown

@@ -1,0 +1,35 @@
+"""The tokens that keep characters from becoming unknown."""
+
+from collections.abc import Collection
+
+from trimbed.backends import VocabBackend
+from trimbed.vocab import TokenizerSpec
+from trimbed.vocab.merging import characters_as_tokens
+
+ALWAYS_SPELLED = frozenset(
+    [*map(chr, range(0x20, 0x7F)), *"\t\n\r\u00a0", *"‘’‚“”„«»‹›‐‑‒–—―…•·′″¡¿§¶†‡°©®™×÷±−‰", *"¢£¤¥€₹₽₩₪₫₴₺₦₱฿₿"]
+)
+
+
+def in_every_position(character: str) -> str:
+    """Text with the character alone, and at the start, middle and end of a word."""
+    return f"{character} {character * 3} a{character}a {character}"
+
+
+def spelling_ids(spec: TokenizerSpec, backend: VocabBackend, characters: Collection[str]) -> set[int]:
+    """Each character's own token in each position that the pipeline can put it in.
+
+    Asking the pipeline finds what a character is normalised to, and skips forms that cannot occur, like BERT's `##,`.
+    """
+    if spec.is_byte_level:
+        return set()
+    pipeline = spec.pipeline
+    # Of a large script, few characters are in the vocabulary at all.
+    normalised = {*pipeline.normalize(" ".join(sorted(characters))), *characters}
+    relevant = {character for character in normalised if character in spec.characters or character == " "}
+    words = {word for character in relevant for word in pipeline.words(in_every_position(character))}
+    forms = {form for word in words for form in characters_as_tokens(spec, word)}
+    tokens = {form for form in forms if form in spec.vocab}
+    if missing := forms - tokens:
+        tokens |= backend.stand_ins(spec, missing)
+    return {spec.vocab[token] for token in tokens}

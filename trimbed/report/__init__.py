@@ -1,0 +1,1 @@
+"""Typed results, and their views for the terminal, JSON and HTML."""

@@ -1,0 +1,116 @@
+"""What a result shows, said once. `terminal` and `page` each draw these blocks."""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import msgspec
+
+
+@dataclass(frozen=True)
+class Facts:
+    title: str
+    rows: Sequence[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    numeric: Sequence[int] = ()  # the columns to align right
+    in_terminal: bool = True
+
+
+@dataclass(frozen=True)
+class Note:
+    text: str
+
+
+@dataclass(frozen=True)
+class Bars:
+    title: str
+    series: Sequence[str]
+    rows: Sequence[tuple[str, Sequence[float]]]
+    own_scales: bool = False  # for rows in different units
+    in_terminal: bool = True
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Coverage against vocabulary size. Only the page draws it."""
+
+    title: str
+    points: Sequence[tuple[int, float]]
+    chosen: tuple[int, float] | None
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """Rows of pieces in alternating colours, each with a label."""
+
+    title: str
+    rows: Sequence[tuple[str, Sequence[str]]]
+
+
+Block = Facts | Table | Note | Bars | Curve | Tokens
+
+
+class Result(msgspec.Struct, kw_only=True):
+    """What a command returns."""
+
+    def heading(self) -> str:
+        raise NotImplementedError
+
+    def view(self) -> list[Block]:
+        raise NotImplementedError
+
+    def to_json(self) -> str:
+        import json
+
+        # ASCII only, so that no control character in a token reaches a terminal.
+        return json.dumps(msgspec.to_builtins(self), indent=2)
+
+    def to_html(self) -> str:
+        from trimbed.report.page import render_page
+
+        return render_page(self.heading(), self.view())
+
+    def _repr_html_(self) -> str:
+        from trimbed.report.page import render_fragment
+
+        return render_fragment(self.heading(), self.view())
+
+
+def printable(text: str) -> str:
+    """Writes control, direction and other invisible characters as escapes, so that text cannot act or hide."""
+    if text.isprintable():
+        return text
+    return "".join(
+        ascii(character)[1:-1] if character != " " and unicodedata.category(character)[0] in "CZ" else character
+        for character in text
+    )
+
+
+def quoted(text: str) -> str:
+    """Shows where a token's spaces are."""
+    return f'"{text}"'
+
+
+def percent(share: float | None) -> str:
+    if share is None:
+        return "-"
+    return f"{share:.2%}" if share == 0 or abs(share) >= 0.001 else f"{share:.3%}"
+
+
+def megabytes(size: int) -> str:
+    return f"{size / 1e6:,.1f} MB"
+
+
+def largest(rows: dict[str, tuple[float, ...]], limit: int) -> list[tuple[str, Sequence[float]]]:
+    """The largest rows of a chart, and the rest summed."""
+    ordered = sorted(rows.items(), key=lambda row: -max(row[1]))
+    if len(ordered) <= limit + 1:
+        return list(ordered)
+    rest = [sum(column) for column in zip(*(values for _, values in ordered[limit:]), strict=True)]
+    return [*ordered[:limit], (f"{len(ordered) - limit} others", rest)]

@@ -1,0 +1,127 @@
+"""Draws a result as one self-contained HTML page: inline style and SVG, no script, nothing fetched."""
+
+import html
+import math
+from collections.abc import Sequence
+
+from trimbed.report.blocks import Bars, Block, Curve, Facts, Note, Table, Tokens, percent, printable
+
+# Scoped to one class, so that the same markup can sit in a notebook.
+_STYLE = """
+.trimbed{--ink:#1d2433;--soft:#5c677d;--line:#dde2eb;--card:#fff;--a:#a9b6cc;--b:#2563c9;--note:#fff6dd;
+font:15px/1.5 system-ui,sans-serif;color:var(--ink);background:#f4f6fa;padding:20px;overflow-wrap:anywhere}
+@media(prefers-color-scheme:dark){.trimbed{--ink:#e6eaf2;--soft:#9aa5ba;--line:#343c4d;--card:#1d2330;--a:#56627a;
+--b:#6ea2f7;--note:#40371c;background:#131720}}
+.trimbed>*{max-width:1100px;margin:0 auto 16px}.trimbed h1{font-size:1.4em}.trimbed h2{font-size:1em;margin:0 0 8px}
+.trimbed main{columns:2 420px;column-gap:16px}
+.trimbed section{background:var(--card);border:1px solid var(--line);border-radius:8px;padding:14px 16px;
+margin-bottom:16px;break-inside:avoid;overflow-x:auto}
+.trimbed .note{background:var(--note)}.trimbed table{border-collapse:collapse;width:100%}
+.trimbed td,.trimbed th{text-align:left;padding:3px 12px 3px 0;vertical-align:top;white-space:pre-wrap;
+unicode-bidi:plaintext;overflow-wrap:break-word}.trimbed td:last-child{overflow-wrap:anywhere}
+.trimbed th{color:var(--soft);font-weight:400}.trimbed tr+tr{border-top:1px solid var(--line)}
+.trimbed .n{text-align:right;font-variant-numeric:tabular-nums;white-space:nowrap}
+.trimbed svg{display:block;width:100%}.trimbed text{fill:var(--soft);font-size:13px}.trimbed .ink{fill:var(--ink)}
+.trimbed code{white-space:pre-wrap;color:#111;background:#cfe3ff;margin-right:2px;padding:1px 2px;border-radius:3px}
+.trimbed code:nth-child(2n){background:#ffe2b8}
+"""
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'"
+
+
+def render_page(heading: str, blocks: Sequence[Block]) -> str:
+    return (
+        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
+        '<meta name="viewport" content="width=device-width,initial-scale=1">'
+        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}"><title>{_escape(heading)}</title>'
+        "<style>body{margin:0}.trimbed{min-height:100vh;box-sizing:border-box}</style></head>"
+        f"<body>{render_fragment(heading, blocks)}</body></html>\n"
+    )
+
+
+def render_fragment(heading: str, blocks: Sequence[Block]) -> str:
+    sections = "\n".join(map(_section, blocks))
+    return f'<style>{_STYLE}</style><div class="trimbed"><h1>{_escape(heading)}</h1><main>\n{sections}\n</main></div>'
+
+
+def _escape(text: str) -> str:
+    return html.escape(printable(text))
+
+
+def _section(block: Block) -> str:
+    if isinstance(block, Note):
+        return f'<section class="note">{_escape(block.text)}</section>'
+    if not (block.points if isinstance(block, Curve) else block.rows):
+        return ""
+    body = _curve(block) if isinstance(block, Curve) else _bars(block) if isinstance(block, Bars) else _table(block)
+    return f"<section>{f'<h2>{_escape(block.title)}</h2>' if block.title else ''}{body}</section>"
+
+
+def _table(block: Facts | Table | Tokens) -> str:
+    if isinstance(block, Table):
+        numeric = block.numeric
+
+        def cells(tag: str, texts: Sequence[str]) -> str:
+            starts = (f'<{tag} class="n">' if index in numeric else f"<{tag}>" for index in range(len(texts)))
+            return "".join(f"{start}{_escape(text)}</{tag}>" for start, text in zip(starts, texts, strict=True))
+
+        rows = [cells("th", block.columns), *(cells("td", row) for row in block.rows)]
+    else:
+        rows = [f"<th>{_escape(label)}</th><td>{_value(value)}</td>" for label, value in block.rows]
+    return "<table>" + "".join(f"<tr>{row}</tr>" for row in rows) + "</table>"
+
+
+def _value(value: str | Sequence[str]) -> str:
+    return _escape(value) if isinstance(value, str) else "".join(f"<code>{_escape(piece)}</code>" for piece in value)
+
+
+def _bars(chart: Bars) -> str:
+    """Widths are percentages and there is no viewBox, so text keeps its size in a narrow window."""
+    colours = ["var(--a)", "var(--b)"][-len(chart.series) :]
+    marks, y = [], 0
+    if len(colours) > 1:
+        for index, (name, colour) in enumerate(zip(chart.series, colours, strict=True)):
+            marks.append(f'<rect x="{index * 100}" y="3" width="10" height="10" fill="{colour}"/>')
+            marks.append(f'<text x="{index * 100 + 15}" y="13">{_escape(name)}</text>')
+        y = 22
+    overall = max(value for _, values in chart.rows for value in values)
+    for label, values in chart.rows:
+        figures = " → ".join(f"{value:,.0f}" for value in values)
+        marks.append(f'<text class="ink" y="{y + 14}">{_escape(label)}</text>')
+        marks.append(f'<text x="100%" y="{y + 14}" text-anchor="end">{figures}</text>')
+        y += 19
+        for value, colour in zip(values, colours, strict=True):
+            width = 100 * value / ((max(values) if chart.own_scales else overall) or 1)
+            marks.append(f'<rect y="{y}" width="{width:.2f}%" height="6" rx="2" fill="{colour}"/>')
+            y += 7
+        y += 4
+    return f'<svg height="{y}" role="img" aria-label="{_escape(chart.title)}">{"".join(marks)}</svg>'
+
+
+def _curve(chart: Curve) -> str:
+    points = sorted({*chart.points, *([chart.chosen] if chart.chosen else [])})
+    first, last = math.log(points[0][0]), math.log(points[-1][0])
+    floor = min(math.floor(min(share for _, share in points) * 20) / 20, 0.95)
+
+    def x(size: int) -> str:
+        return f"{14 + 82 * (math.log(size) - first) / (last - first or 1):.2f}%"
+
+    def y(share: float) -> str:
+        return f"{10 + 170 * (1 - share) / (1 - floor):.1f}"
+
+    marks = []
+    for share in (floor, (floor + 1) / 2, 1):
+        marks.append(f'<line x1="14%" x2="96%" y1="{y(share)}" y2="{y(share)}" stroke="var(--line)"/>')
+        marks.append(f'<text y="{y(share)}" dy="4">{share:.0%}</text>')
+    middle = round(math.exp((first + last) / 2))
+    for size, anchor in ((points[0][0], "start"), (middle, "middle"), (points[-1][0], "end")):
+        marks.append(f'<text x="{x(size)}" y="200" text-anchor="{anchor}">{size:,}</text>')
+    for (size, share), (next_size, next_share) in zip(points, points[1:], strict=False):  # noqa: RUF007
+        ends = f'x1="{x(size)}" y1="{y(share)}" x2="{x(next_size)}" y2="{y(next_share)}"'
+        marks.append(f'<line {ends} stroke="var(--b)" stroke-width="2" stroke-linecap="round"/>')
+    caption = "tokens, on a logarithmic scale"
+    if chart.chosen:
+        size, share = chart.chosen
+        marks.append(f'<circle cx="{x(size)}" cy="{y(share)}" r="5" class="ink"/>')
+        caption = f"● chosen: {size:,} tokens cover {percent(share)}"
+    marks.append(f'<text class="ink" x="55%" y="222" text-anchor="middle">{caption}</text>')
+    return f'<svg height="230" role="img" aria-label="{_escape(chart.title)}">{"".join(marks)}</svg>'

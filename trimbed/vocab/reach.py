@@ -1,0 +1,27 @@
+"""Whether encoding can ever produce a token. One that is not given for its own text is given for none."""
+
+from collections.abc import Callable
+
+from trimbed.vocab.merging import Merger
+from trimbed.vocab.spec import TokenizerSpec
+
+
+def reachability(spec: TokenizerSpec) -> Callable[[str], bool]:
+    if spec.model_type == "BPE" and (spec.prefix or spec.suffix):  # a marked token cannot be encoded as a word
+        merger = Merger(spec)
+
+        def is_built(token: str) -> bool:
+            unmarked = token.removeprefix(spec.prefix), token.removesuffix(spec.suffix)
+            if min(map(len, (*unmarked, unmarked[0].removesuffix(spec.suffix))), key=lambda n: n or 2) == 1:
+                return True
+            return bool(spec.model.get("ignore_merges") or merger.last_merges(token))
+
+        return is_built
+    if spec.model_type in ("BPE", "Unigram"):
+        return lambda token: spec.encoder.encode_word(token) == [spec.vocab[token]]
+    return lambda token: True  # WordPiece and WordLevel take the longest match
+
+
+def unreachable_tokens(spec: TokenizerSpec) -> list[str]:
+    is_reachable, exempt = reachability(spec), {*spec.added_tokens, *spec.fallback_bytes, spec.unk_id}
+    return [token for i, token in spec.model_tokens.items() if i not in exempt and not is_reachable(token)]
