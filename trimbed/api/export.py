@@ -1,0 +1,153 @@
+"""`export`: convert to OpenVINO, and check the saved files against Hugging Face."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, Unpack
+
+from trimbed import __version__
+from trimbed.api.options import CorpusLike, CorpusOptions, make_request
+from trimbed.checkpoint.manifest import Check, Manifest, read_manifest, write_manifest
+from trimbed.checkpoint.publish import Destination
+from trimbed.errors import InputError
+from trimbed.openvino import network
+from trimbed.openvino.check.compare import Original
+from trimbed.openvino.check.runner import Reference
+from trimbed.openvino.check.verdict import check_export
+from trimbed.openvino.support import require_openvino
+from trimbed.progress import say
+from trimbed.report.export import ExportFailed, ExportResult
+from trimbed.source import PathLike, Source
+from trimbed.vocab.auto import load_auto_tokenizer, quiet_transformers
+from trimbed.vocab.spec import TokenizerSpec
+
+_TEXTS_FOR_THE_MODEL = 16
+
+
+def export(
+    model: PathLike,
+    output_dir: PathLike | None = None,
+    *,
+    corpus: CorpusLike | None = None,
+    with_model: bool = False,
+    tolerance: float = 0.0,
+    original: PathLike | None = None,
+    revision: str | None = None,
+    overwrite: bool = False,
+    trust_remote_code: bool = False,
+    **corpus_options: Unpack[CorpusOptions],
+) -> ExportResult:
+    """Write the tokenizer and detokenizer, and with `with_model` an encoder, in the layout that openvino-genai reads.
+
+    `tolerance` is the share of texts that may differ. `original` is what a trimmed `model` was made from, if it is no
+    longer where its manifest says. Raises `ExportRefused` (an `InputError`) with a `diagnosis`, or `ExportFailed`
+    (a `CheckFailed`) with a `result`.
+    """
+    require_openvino()
+    if not 0 <= tolerance < 1:
+        raise InputError(f"--tolerance is a share of the texts, from 0 to below 1, and {tolerance} is not. Try 0.001.")
+    request = make_request(None, {}, corpus, corpus_options)
+    source = Source.open(model, revision)
+    given_original = None if original is None else Source.open(original)
+    destination = Destination(output_dir, overwrite, filter(None, (source, given_original)))
+    sources = request.sources(source)
+    if with_model:
+        with quiet_transformers():
+            network.encoder_class(source)
+    TokenizerSpec.load(source, trust_remote_code=trust_remote_code)  # for its plain words on a missing or broken file
+    tokenizer = load_auto_tokenizer(source, trust_remote_code)
+    before, notes = _find_original(source, tokenizer, given_original, trust_remote_code)
+    texts = chain.from_iterable(each.texts() for each in sources)
+    first_texts = list(islice(texts, _TEXTS_FOR_THE_MODEL))
+    with destination.staging() as staged, quiet_transformers():
+        say("Converting and checking the tokenizer")
+        result = _convert_and_check(source.name, tokenizer, staged, chain(first_texts, texts), before, tolerance)
+        result.notes += notes
+        if with_model and result.passed:
+            say("Converting and checking the model")
+            result.checks.append(network.convert_network(source, tokenizer, staged, first_texts, trust_remote_code))
+            result.passed = result.checks[-1].passed
+        if not result.passed:
+            raise ExportFailed(result, "--tolerance sets the share of texts that may differ.")
+        result.files = Source.open(staged).files
+        recipe = {"with_model": with_model, "tolerance": tolerance}
+        origin: dict[str, Any] = {"source": source.name, "revision": source.revision}
+        manifest = Manifest(
+            trimbed_version=__version__, command="export", recipe=recipe, checks=result.checks, **origin
+        )
+        write_manifest(staged, manifest)
+    result.output_dir = destination.name
+    return result
+
+
+def export_into(
+    staged: Path,
+    *,
+    original: Source | None,
+    id_map: Mapping[int, int] | None,
+    texts: Sequence[str],
+    trust_remote_code: bool,
+) -> list[Check]:
+    """Add the OpenVINO tokenizer to a result that is about to be published."""
+    tokenizer = load_auto_tokenizer(Source.open(staged), trust_remote_code)
+    before = None
+    if original is not None and id_map is not None:
+        before = Original(Reference(load_auto_tokenizer(original, trust_remote_code)), id_map)
+    with quiet_transformers():
+        result = _convert_and_check(staged.name, tokenizer, staged, texts, before, 0.0)
+    if not result.passed:
+        raise ExportFailed(result, "Leave out --openvino, then run `trimbed export` on the result with --tolerance.")
+    return result.checks
+
+
+def _convert_and_check(
+    name: str, tokenizer: Any, folder: Path, texts: Iterable[str], original: Original | None, tolerance: float
+) -> ExportResult:
+    from trimbed.openvino.graph.convert import convert
+
+    convert(tokenizer, folder)
+    verdict = check_export(folder, tokenizer, convert, texts, original=original, tolerance=tolerance)
+    tally, notes = verdict.ordinary, []
+    if unspellable := tally.unspellable + verdict.stress.unspellable:
+        notes.append(
+            f"Hugging Face cannot encode {unspellable:,} of the texts, so they were not compared. "
+            "Where a tokenizer without an unknown token raises an error, OpenVINO gives the id -1."
+        )
+    return ExportResult(
+        source=name,
+        passed=verdict.passed,
+        texts=tally.texts,
+        texts_with_equal_ids=tally.texts - tally.wrong_ids,
+        texts_with_equal_decoding=tally.texts - tally.wrong_decoding,
+        checks=verdict.checks,
+        differences=verdict.faults,
+        known_limits=verdict.limits,
+        notes=notes,
+    )
+
+
+def _find_original(
+    source: Source, tokenizer: Any, given: Source | None, trust_remote_code: bool
+) -> tuple[Original | None, list[str]]:
+    """The tokenizer that a trim started from, or a note on why it is not at hand."""
+    manifest = read_manifest(source)
+    if manifest is None or manifest.command != "trim":
+        if given:
+            raise InputError(f"{source.name} is not a result of `trimbed trim`, so it has no id map. Drop --original.")
+        return None, []
+    try:
+        if not given and not (manifest.source and (manifest.revision or Path(manifest.source).expanduser().exists())):
+            raise InputError(f"{manifest.source} is not there.")  # and a local path is never sent to the Hub
+        # A manifest is data from the checkpoint, so the user's trust does not pass to the model that it names.
+        found = given or Source.open(str(manifest.source), manifest.revision)
+        before = load_auto_tokenizer(found, trust_remote_code and given is not None)
+        old_tokens, new_tokens = (
+            {id_: token for token, id_ in side.get_vocab().items()} for side in (before, tokenizer)
+        )
+        if any(old_tokens.get(old) != new_tokens.get(new) for old, new in manifest.id_map.items()):
+            raise InputError(f"{found.name} does not have the vocabulary that {source.name} was trimmed from.")
+    except InputError as error:
+        if given:
+            raise
+        return None, [f"Not compared with the original tokenizer: {error} Give it with --original."]
+    return Original(Reference(before), manifest.id_map), []

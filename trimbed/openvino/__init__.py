@@ -1,0 +1,14 @@
+"""Converts a tokenizer to OpenVINO, checks the saved files against Hugging Face, and diagnoses differences.
+
+Importing this package imports no OpenVINO: only `graph/`, `stock.py`, `network.py` and the check's worker do.
+"""
+
+import os
+
+# OpenVINO reports its own import unless this is set first, and reads it again before every later event.
+os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
+
+from trimbed.openvino.registry import Unsupported, register_handler
+from trimbed.openvino.support import preflight
+
+__all__ = ["Unsupported", "preflight", "register_handler"]

@@ -1,0 +1,160 @@
+"""Finds the shortest text that shows a difference, the stage where it arises, and the kind of cause.
+
+A stage is judged by converting a small tokenizer that has that stage alone, with a model that shows what it was
+given. So this needs no knowledge of the graph, and judges a plugin's handler or the stock converter as well.
+"""
+
+import json
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from trimbed.openvino.check.compare import Comparison, Difference
+from trimbed.openvino.check.limits import input_limit, model_limit, normalizer_limit
+from trimbed.openvino.check.runner import CRASHED, Batch, Exported, Reference
+from trimbed.openvino.diagnosis import Cause, Diagnosis
+from trimbed.openvino.files import TOKENIZER
+from trimbed.source import Source
+from trimbed.vocab.auto import load_auto_tokenizer
+from trimbed.vocab.bytelevel import SYMBOL_OF_BYTE
+from trimbed.vocab.encoder import Pipeline
+from trimbed.vocab.spec import Document, TokenizerSpec
+
+Converter = Callable[[Any, Path], None]
+Finding = tuple[str, Cause, str]  # stage, kind of cause, description
+
+_SHRINK_TRIES = 600
+_UNKNOWN = "<|unknown piece|>"
+
+
+def shrink(text: str, fails: Callable[[str], object]) -> str:
+    """Cuts out ever smaller parts while the text still fails, until no single character can go."""
+    size, tries = max(len(text) // 2, 1), 0
+    while True:
+        before, start = text, 0
+        while start < len(text) and tries < _SHRINK_TRIES:
+            shorter, tries = text[:start] + text[start + size :], tries + 1
+            # A new NUL at the end would fail for a reason of its own.
+            if shorter and (text.endswith("\0") or not shorter.endswith("\0")) and fails(shorter):
+                text = shorter
+            else:
+                start += size
+        if size == 1 and text == before:
+            return text
+        size = max(size // 2, 1)
+
+
+@dataclass
+class Diagnoser:
+    comparison: Comparison
+    spec: TokenizerSpec
+    convert: Converter
+    scratch: Path
+
+    def shortest(self, difference: Difference) -> Difference:
+        what, texts = difference
+        if len(texts) > 1:
+            return difference
+        return Difference(what, (shrink(texts[0], lambda text: self.comparison.differs(Difference(what, (text,)))),))
+
+    def diagnose(self, difference: Difference) -> Diagnosis:
+        sides = self.comparison.differs(difference)
+        if sides is None:
+            finding = ("post_processor", Cause.FINALISATION, "It differs only together with other texts or calls.")
+        else:
+            finding = self._locate(difference, *sides)
+        stage, cause, description = finding
+        expected, actual = sides if sides and difference.what != "batch" else (None, None)
+        return Diagnosis(cause, [stage], description, [], " | ".join(difference.texts[:2]), expected, actual)
+
+    def _locate(self, difference: Difference, expected: Batch, actual: Batch) -> Finding:
+        what, text = difference.what, difference.texts[0]
+        if len(difference.texts) == 1 and (limit := input_limit(text)):
+            return "input", Cause.OPERATION, limit
+        if error := actual.get("error"):
+            cause = Cause.OPERATION if error == CRASHED else Cause.FINALISATION
+            return "decoder" if what == "decoding" else "model", cause, f"OpenVINO gave no result: {error}."
+        if what == "decoding":
+            return "decoder", Cause.PARAMETER, f"The same ids give other text (decoder: {self._types('decoder')})."
+        if what == "batch":
+            return "post_processor", Cause.FINALISATION, "Texts that agree alone differ in a padded batch."
+        if what == "pair" or expected["input_ids"] == actual["input_ids"]:
+            return self._wrong_frame()
+        return self._in_text_stages(text) or self._in_ids(text, expected["input_ids"][0], actual["input_ids"][0])
+
+    def _in_text_stages(self, text: str) -> Finding | None:
+        pieces = [text]
+        for stage in ("normalizer", "pre_tokenizer"):
+            steps, given = self.spec.steps(stage), pieces[0]
+            if not steps or self._agrees(stage, steps, given):
+                pieces = [self.spec.pipeline.normalize(text)]
+                continue
+            for count, step in enumerate(steps, 1):
+                if count == len(steps) or not self._agrees(stage, steps[:count], given):
+                    before = _pipeline(stage, steps[: count - 1]).words(given)
+                    if count > 1 and all(self._agrees(stage, [step], piece) for piece in before):
+                        cause = Cause.FINALISATION if stage == "normalizer" else Cause.SPLIT_MERGE
+                        return stage, cause, f"{step['type']} is right alone, and wrong after the steps before it."
+                    if limit := normalizer_limit(step["type"], "".join(before)):
+                        return stage, Cause.OPERATION, limit
+                    return stage, Cause.PARAMETER, f"The {stage} {step['type']} is converted to something else."
+        return None
+
+    def _in_ids(self, text: str, expected: list[int], actual: list[int]) -> Finding:
+        tokenizer, spec = self.comparison.reference.tokenizer, self.spec
+        bare = tokenizer(text, add_special_tokens=False, verbose=False)["input_ids"]
+        frame = len(expected) - len(bare)
+        has_bare = any(actual[start : start + len(bare)] == bare for start in range(len(actual) + 1))
+        if has_bare and self.comparison.differs(Difference("ids", ("",))) and (frame or bare):
+            return self._wrong_frame()
+        normalize = spec.pipeline.normalize
+        if any(
+            token in text or (len(normalize(token)) > 0 and normalize(token) in normalize(text))
+            for token in spec.added_tokens.values()
+        ):
+            return "added_tokens", Cause.PARAMETER, "An added token is found in other places, or gets another id."
+        if 'element_type="f16"' in (self.comparison.exported.folder / TOKENIZER).read_text(encoding="utf-8"):
+            return "model", Cause.FINALISATION, "The scores were rounded to 16 bits when the file was saved."
+        if limit := model_limit(spec, expected, actual):
+            return "model", Cause.OPERATION, limit
+        return "model", Cause.PARAMETER, f"The {spec.model_type} model gives other ids for the same pieces."
+
+    def _wrong_frame(self) -> Finding:
+        description = f"The special tokens, mask or type ids differ (post-processor: {self._types('post_processor')})."
+        return "post_processor", Cause.PARAMETER, description
+
+    def _types(self, stage: str) -> str:
+        return ", ".join(step["type"] for step in self.spec.steps(stage)) or "none"
+
+    def _agrees(self, stage: str, steps: list[Document], text: str) -> bool:
+        folder = Path(tempfile.mkdtemp(dir=self.scratch))
+        (file := folder / "tokenizer.json").write_text(json.dumps(_showing(stage, steps, text)))
+        tokenizer = load_auto_tokenizer(Source.open(file))
+        self.convert(tokenizer, folder)
+        alone = Comparison(Exported(self.comparison.exported.worker, folder), Reference(tokenizer))
+        return not alone.differs(Difference("ids", (text,)))
+
+
+def _stage(stage: str, steps: Sequence[Document]) -> Document:
+    return {stage: {"type": "Sequence", "normalizers" if stage == "normalizer" else "pretokenizers": steps}}
+
+
+def _pipeline(stage: str, steps: Sequence[Document]) -> Pipeline:
+    return Pipeline(_stage(stage, steps))
+
+
+def _showing(stage: str, steps: Sequence[Document], text: str) -> Document:
+    """A tokenizer whose ids show what the steps did: an id for each byte, or one for each expected piece."""
+    document = _stage(stage, steps)
+    if stage == "normalizer":
+        options = {"add_prefix_space": False, "trim_offsets": False, "use_regex": False}
+        document["pre_tokenizer"] = {"type": "ByteLevel", **options}
+        tokens, model = list(SYMBOL_OF_BYTE.values()), {"type": "BPE", "merges": []}
+    else:
+        tokens, model = _pipeline(stage, steps).words(text), {"type": "WordLevel", "unk_token": _UNKNOWN}
+    vocab = {token: token_id for token_id, token in enumerate(dict.fromkeys([_UNKNOWN, *tokens]))}
+    flags = dict.fromkeys(("single_word", "lstrip", "rstrip", "normalized"), False)
+    unknown = {"id": 0, "content": _UNKNOWN, "special": True, **flags}
+    return document | {"model": model | {"vocab": vocab}, "added_tokens": [unknown]}

@@ -1,0 +1,42 @@
+"""The differences that lie in OpenVINO's C++ operations. Each is recognised by evidence, never by elimination."""
+
+import math
+import unicodedata
+from collections.abc import Sequence
+from itertools import groupby
+
+from trimbed.openvino.handlers.unicode import MAX_MARKS
+from trimbed.openvino.steps import CLOSE, DIVIDE, OPEN
+from trimbed.vocab.spec import TokenizerSpec
+
+_ROUNDING = 1e-4  # a score is moved by at most 2**-17, and a long word has tens of them
+
+
+def input_limit(text: str) -> str | None:
+    if text.endswith("\0"):
+        return "OpenVINO's Python string tensors drop NUL from the end of a text, before the tokenizer sees it."
+    if {OPEN, DIVIDE, CLOSE} & set(text):
+        return "The operations pass on nothing but text, so the noncharacters U+FDD0 to U+FDD2 serve as their markers."
+    return None
+
+
+def normalizer_limit(step_type: str, text: str) -> str | None:
+    runs = groupby(unicodedata.normalize("NFKD", text), key=lambda char: unicodedata.combining(char) > 0)
+    longest = max((len(list(run)) for is_mark, run in runs if is_mark), default=0)
+    if step_type in ("NFC", "NFD", "NFKC", "NFKD") and longest > MAX_MARKS:
+        return f"CharsMapNormalization does not sort combining marks, and the repair sorts {MAX_MARKS} on a letter."
+    return None
+
+
+def model_limit(spec: TokenizerSpec, expected: Sequence[int], actual: Sequence[int]) -> str | None:
+    if spec.model_type != "Unigram" or not all(token_id in spec.tokens for token_id in actual):
+        return None
+    if "".join(map(spec.tokens.__getitem__, expected)) != "".join(map(spec.tokens.__getitem__, actual)):
+        return None
+    totals = [math.fsum(spec.model["vocab"][i][1] for i in ids if i in spec.model_tokens) for ids in (expected, actual)]
+    if (gap := abs(totals[0] - totals[1])) > _ROUNDING:
+        return None
+    return (
+        f"Two ways to cut this text score the same to within {gap:.0e}. Rounding decides between them, in 32 bits "
+        "in OpenVINO's UnigramTokenizer and in 64 in Hugging Face."
+    )

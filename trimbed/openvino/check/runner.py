@@ -1,0 +1,87 @@
+"""The two sides of the check, with one interface: saved OpenVINO files in another process, and Hugging Face."""
+
+import json
+import subprocess
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self
+
+from trimbed.openvino.files import DETOKENIZER, TOKENIZER, padding_id
+
+Batch = dict[str, Any]  # each output's rows by name, or {"error": why there are none}
+CRASHED = "the process crashed"
+
+
+class Worker:
+    """Starts when first asked, and again after a crash."""
+
+    def __init__(self) -> None:
+        self._process: subprocess.Popen[str] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stop()
+
+    def run(self, file: Path, *inputs: Sequence[Any]) -> Batch:
+        if self._process is None:
+            command = [sys.executable, "-P", str(Path(__file__).with_name("worker.py"))]
+            pipes: Any = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+            self._process = subprocess.Popen(command, text=True, **pipes)
+        requests: Any = self._process.stdin
+        replies: Any = self._process.stdout
+        try:
+            print(json.dumps({"file": str(file), "inputs": inputs}), file=requests, flush=True)
+            reply: Batch = json.loads(replies.readline())
+        except (OSError, ValueError):
+            self._stop()
+            return {"error": CRASHED}
+        return reply
+
+    def _stop(self) -> None:
+        process, self._process = self._process, None
+        if process is not None:
+            with suppress(OSError), process:
+                process.kill()
+
+
+class Exported:
+    def __init__(self, worker: Worker, folder: Path) -> None:
+        self.worker, self.folder = worker, folder
+
+    def encode(self, *columns: Sequence[str]) -> Batch:
+        """One list of texts, or two for pairs."""
+        return self.worker.run(self.folder / TOKENIZER, *columns)
+
+    def decode(self, rows: Sequence[Sequence[int]]) -> Batch:
+        return self.worker.run(self.folder / DETOKENIZER, rows)
+
+
+class Reference:
+    def __init__(self, tokenizer: Any) -> None:
+        self.tokenizer = tokenizer
+
+    def encode(self, *columns: Sequence[str]) -> Batch:
+        tokenizer = self.tokenizer
+        can_pad = tokenizer.pad_token_id is not None
+        try:
+            batch = dict(tokenizer(*map(list, columns), padding=can_pad, return_attention_mask=True, verbose=False))
+        except Exception as error:  # noqa: BLE001 (text that a model without an unknown token cannot spell)
+            return {"error": str(error)}
+        return batch if can_pad else {name: self._padded(name, rows) for name, rows in batch.items()}
+
+    def decode(self, rows: Sequence[Sequence[int]]) -> Batch:
+        return {"string_output": [self.tokenizer.decode(row, skip_special_tokens=True) for row in rows]}
+
+    def _padded(self, name: str, rows: list[list[int]]) -> list[list[int]]:
+        filler, width = [padding_id(self.tokenizer) if name == "input_ids" else 0], max(map(len, rows))
+        on_right = self.tokenizer.padding_side == "right"
+        return [row + filler * (width - len(row)) if on_right else filler * (width - len(row)) + row for row in rows]
+
+
+def unpadded(batch: Batch) -> list[list[int]]:
+    rows = zip(batch["input_ids"], batch["attention_mask"], strict=True)
+    return [[token_id for token_id, real in zip(ids, mask, strict=True) if real] for ids, mask in rows]

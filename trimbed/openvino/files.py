@@ -1,0 +1,10 @@
+"""What the converter and the check agree on about the exported files."""
+
+from typing import Any
+
+TOKENIZER, DETOKENIZER, MODEL = "openvino_tokenizer.xml", "openvino_detokenizer.xml", "openvino_model.xml"
+
+
+def padding_id(reference: Any) -> int:
+    """A batch is always padded. Without a padding token it is the end token, which decoding skips, or else 0."""
+    return int(next(id_ for id_ in (reference.pad_token_id, reference.eos_token_id, 0) if id_ is not None))

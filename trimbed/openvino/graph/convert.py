@@ -1,0 +1,97 @@
+"""A transformers tokenizer as the two models that openvino-genai reads.
+
+genai edits both graphs on loading, to switch special tokens, truncation, padding and pairs. It finds its places by
+the shape that the stock converter gives the end of the tokenizer and the start of the detokenizer, so those match.
+"""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import openvino as ov
+from openvino import opset15 as ops
+from openvino_tokenizers.constants import PROCESSED_POST_PROCESSOR_NAME
+from openvino_tokenizers.tokenizer_pipeline import TruncationStep
+from openvino_tokenizers.utils import update_rt_info_with_environment
+
+from trimbed.openvino.files import DETOKENIZER, TOKENIZER, padding_id
+from trimbed.openvino.graph.encoder import encode
+from trimbed.openvino.graph.operations import Value, constant, operation, rewrite, string_constants
+from trimbed.openvino.handlers.decoders import AFTER_DECODING, CLEAN_UP
+from trimbed.openvino.plan import Plan
+from trimbed.openvino.support import refuse_unsupported
+from trimbed.vocab.spec import TokenizerSpec
+
+_LONGEST = 2**30  # transformers writes 1e30 for "no limit"
+
+
+def convert(reference: Any, folder: Path) -> None:
+    """Write the tokenizer and the detokenizer, or raise `ExportRefused`."""
+    plan = Plan(TokenizerSpec.load(reference), split_special_tokens=reference.split_special_tokens)
+    refuse_unsupported(plan)
+    for name, model in ((TOKENIZER, _tokenizer(plan, reference)), (DETOKENIZER, _detokenizer(plan, reference))):
+        _describe(model, plan, reference)
+        ov.save_model(model, folder / name, compress_to_fp16=False)  # which would round the Unigram scores
+
+
+def _tokenizer(plan: Plan, reference: Any) -> ov.Model:
+    texts = ops.parameter([-1], ov.Type.string, name="string_input")
+    places = plan.template.single
+    room = min(int(reference.model_max_length), _LONGEST) - (len(places) - 1)
+    truncation = TruncationStep(room, truncate_right=reference.truncation_side == "right")  # off until asked for
+    text_ids = truncation.get_ov_subgraph(encode(texts, plan.encoding))[:3]
+    segments: list[Value] = []
+    for token_id, _ in places:
+        segments += text_ids if token_id < 0 else [constant(0), constant(1), constant([token_id])]
+    combined = operation("CombineSegments", [*segments, constant([type_id for _, type_id in places])])
+    width = ops.reduce_max(ops.subtract(combined[1], combined[0]), constant(0)).output(0)
+
+    def padded(ragged: list[Value], filler: int) -> list[Value]:
+        options = {"pad_right": reference.padding_side == "right", "pad_max_length": False}
+        return operation("RaggedToDense", [*ragged, width, constant(filler)], **options)
+
+    ids, mask = padded(combined[:3], padding_id(reference))
+    outputs = {"input_ids": ids}
+    if "token_type_ids" in reference.model_input_names:
+        outputs["token_type_ids"] = padded(combined[3:], reference.pad_token_type_id)[0]
+    outputs["attention_mask"] = ops.convert(mask, "i32")
+    results = [ops.result(ops.convert(output, "i64")) for output in outputs.values()]
+    model = ov.Model(results, [texts], "tokenizer")
+    model.add_sinks(truncation.get_stateful_sinks())
+    for output, name in zip(model.outputs, outputs, strict=True):
+        output.set_names({name})
+    return model
+
+
+def _detokenizer(plan: Plan, reference: Any) -> ov.Model:
+    ids = ops.parameter([-1, -1], ov.Type.i64, name="token_ids")
+    texts, special, steps = plan.decoding.program(plan.spec)
+    is_bpe = plan.spec.model_type == "BPE"
+    forced = getattr(reference, "clean_up_tokenization_spaces_for_bpe_even_though_it_will_corrupt_output", False)
+    if reference.clean_up_tokenization_spaces and (forced or not is_bpe):
+        steps += CLEAN_UP
+    steps += AFTER_DECODING.get(type(reference).__name__, ())
+    skipped = ops.slice(constant(special or [-1]), constant([0]), constant([2**31 - 1]), constant([1])).output(0)
+    *bounds, data = operation("VocabDecoder", [ops.convert(ids, "i32").output(0), *string_constants(texts), skipped])
+    strings = operation("UTF8Validate", [*operation("FuzeRagged", bounds), data], replace_mode=True)
+    for step in steps:
+        strings = rewrite(strings, step)
+    model = ov.Model([ops.string_tensor_pack(*strings)], [ids], "detokenizer")
+    model.output().set_names({"string_output"})
+    return model
+
+
+def _describe(model: ov.Model, plan: Plan, reference: Any) -> None:
+    update_rt_info_with_environment(model)
+    templates = {
+        name: {"ids": [token_id for token_id, _ in places], "type_ids": [type_id for _, type_id in places]}
+        for name, places in (("single", plan.template.single), ("pair", plan.template.pair))
+    }
+    chat_template = reference.chat_template
+    facts = {name: getattr(reference, name) for name in ("bos_token_id", "eos_token_id", "pad_token_id")} | {
+        "chat_template": chat_template.get("default") if isinstance(chat_template, dict) else chat_template,
+        PROCESSED_POST_PROCESSOR_NAME: json.dumps(templates),
+    }
+    for name, value in facts.items():
+        if value is not None:
+            model.set_rt_info(value, name)

@@ -1,0 +1,99 @@
+"""Handlers for decoders. Most work token by token, so they are applied to the vocabulary once, at export."""
+
+from trimbed.openvino.patterns import literal, replace_with_text, stored_pattern
+from trimbed.openvino.registry import register_handler
+from trimbed.openvino.steps import DropRepeats, EachToken, Join, Replace, Step
+from trimbed.vocab.bytelevel import BYTE_OF_FALLBACK_TOKEN, SYMBOL_OF_BYTE, to_bytes
+from trimbed.vocab.encoder import Pipeline
+from trimbed.vocab.spec import TokenizerSpec
+
+# What `tokenizers` does without a decoder.
+SPACES_BETWEEN = EachToken(lambda token: " " + token, first=lambda token: token)
+
+# transformers' `clean_up_tokenization_spaces`.
+CLEAN_UP = (Replace(r" ([.?!,])", "$1"), Replace(" ' ", "'"), Replace(" (n't|'m|'s|'ve|'re)", "$1"))
+
+# What tokenizer classes do to the decoded text in Python.
+AFTER_DECODING = {"WhisperTokenizer": (Replace(r"<\|\d+\.\d+\|>", ""),)}
+
+_TIDIED = {" .": ".", " ?": "?", " !": "!", " ,": ",", " ' ": "'", " n't": "n't", " 'm": "'m", " do not": " don't"}
+_TIDIED |= {" 's": "'s", " 've": "'ve", " 're": "'re"}
+_SYMBOLS = frozenset(SYMBOL_OF_BYTE.values())
+
+
+def _tidy(token: str, cleanup: bool) -> str:
+    if cleanup:
+        for untidy, tidy in _TIDIED.items():
+            token = token.replace(untidy, tidy)
+    return token
+
+
+def _as_text(data: bytes) -> str:
+    return data.decode(errors="surrogateescape")
+
+
+@register_handler("decoder", "ByteLevel")
+def byte_level(spec: TokenizerSpec, add_prefix_space: bool, trim_offsets: bool, use_regex: bool) -> list[Step]:
+    """The decoder stores these options, and uses none of them."""
+    return [EachToken(lambda token: _as_text(to_bytes(token)) if _SYMBOLS.issuperset(token) else token), Join()]
+
+
+@register_handler("decoder", "ByteFallback")
+def byte_fallback(spec: TokenizerSpec) -> list[Step]:
+    texts = {token: _as_text(bytes([byte])) for token, byte in BYTE_OF_FALLBACK_TOKEN.items()}
+    return [EachToken(lambda token: texts.get(token[:3] + token[3:].upper(), token))]
+
+
+@register_handler("decoder", "WordPiece")
+def word_piece(spec: TokenizerSpec, prefix: str, cleanup: bool) -> list[Step]:
+    def rewrite(token: str) -> str:
+        return _tidy(token.removeprefix(prefix) if token.startswith(prefix) else " " + token, cleanup)
+
+    return [EachToken(rewrite, first=lambda token: _tidy(token, cleanup))]
+
+
+@register_handler("decoder", "Metaspace")
+def metaspace(spec: TokenizerSpec, replacement: str, prepend_scheme: str, split: bool) -> list[Step]:
+    """The first token loses all of its markers, not only the one that was prepended."""
+    in_first = " " if prepend_scheme == "never" else ""
+    first = None if in_first else lambda token: token.replace(replacement, "")
+    joined = [Replace(literal(replacement), in_first)]
+    return [EachToken(lambda token: token.replace(replacement, " "), first=first, once_joined=joined)]
+
+
+@register_handler("decoder", "BPEDecoder")
+def end_of_word(spec: TokenizerSpec, suffix: str) -> list[Step]:
+    return [EachToken(lambda token: token.replace(suffix, " "), last=lambda token: token.replace(suffix, ""))]
+
+
+@register_handler("decoder", "CTC")
+def ctc(spec: TokenizerSpec, pad_token: str, word_delimiter_token: str, cleanup: bool) -> list[Step]:
+    def rewrite(token: str) -> str:
+        token = token.replace(pad_token, "")
+        return _tidy(token, cleanup).replace(word_delimiter_token, " ") if cleanup else token
+
+    return [DropRepeats(), EachToken(rewrite)]
+
+
+@register_handler("decoder", "Replace")
+def replace(spec: TokenizerSpec, pattern: dict[str, str], content: str) -> list[Step]:
+    joined = replace_with_text(stored_pattern(pattern, may_be_empty=not content), content)
+    if "String" in pattern:
+        return [EachToken(lambda token: token.replace(pattern["String"], content), once_joined=joined)]
+    normalize = Pipeline({"normalizer": {"type": "Replace", "pattern": pattern, "content": content}}).normalize
+    return [EachToken(lambda token: token if "\udc80" <= token <= "\udcff" else normalize(token), once_joined=joined)]
+
+
+@register_handler("decoder", "Strip")
+def strip(spec: TokenizerSpec, content: str, start: int, stop: int) -> list[Step]:
+    def rewrite(token: str) -> str:
+        token = token[min(start, len(token) - len(token.lstrip(content))) :]
+        return token[: len(token) - min(stop, len(token) - len(token.rstrip(content)))]
+
+    ends = [rf"\A{literal(content)}{{1,{start}}}"] * (start > 0) + [rf"{literal(content)}{{1,{stop}}}\z"] * (stop > 0)
+    return [EachToken(rewrite, once_joined=[Replace("|".join(ends), "")] if ends else [])]
+
+
+@register_handler("decoder", "Fuse")
+def fuse(spec: TokenizerSpec) -> list[Step]:
+    return [Join()]
