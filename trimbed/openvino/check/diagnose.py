@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from trimbed.openvino.check.compare import Comparison, Difference
-from trimbed.openvino.check.limits import input_limit, model_limit, normalizer_limit
+from trimbed.openvino.check.limits import input_limit, model_limit, text_step_limit
 from trimbed.openvino.check.runner import CRASHED, Batch, Exported, Reference
 from trimbed.openvino.diagnosis import Cause, Diagnosis
 from trimbed.openvino.files import TOKENIZER
@@ -97,7 +97,7 @@ class Diagnoser:
                     if count > 1 and all(self._agrees(stage, [step], piece) for piece in before):
                         cause = Cause.FINALISATION if stage == "normalizer" else Cause.SPLIT_MERGE
                         return stage, cause, f"{step['type']} is right alone, and wrong after the steps before it."
-                    if limit := normalizer_limit(step["type"], "".join(before)):
+                    if limit := text_step_limit(step["type"], "".join(before)):
                         return stage, Cause.OPERATION, limit
                     return stage, Cause.PARAMETER, f"The {stage} {step['type']} is converted to something else."
         return None

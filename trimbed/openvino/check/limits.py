@@ -5,8 +5,11 @@ import unicodedata
 from collections.abc import Sequence
 from itertools import groupby
 
+import regex
+
 from trimbed.openvino.handlers.unicode import MAX_MARKS
 from trimbed.openvino.steps import CLOSE, DIVIDE, OPEN
+from trimbed.vocab.encoder import Pipeline
 from trimbed.vocab.spec import TokenizerSpec
 
 _ROUNDING = 1e-4  # a score is moved by at most 2**-17, and a long word has tens of them
@@ -20,11 +23,15 @@ def input_limit(text: str) -> str | None:
     return None
 
 
-def normalizer_limit(step_type: str, text: str) -> str | None:
+def text_step_limit(step_type: str, text: str) -> str | None:
     runs = groupby(unicodedata.normalize("NFKD", text), key=lambda char: unicodedata.combining(char) > 0)
     longest = max((len(list(run)) for is_mark, run in runs if is_mark), default=0)
     if step_type in ("NFC", "NFD", "NFKC", "NFKD") and longest > MAX_MARKS:
         return f"CharsMapNormalization does not sort combining marks, and the repair sorts {MAX_MARKS} on a letter."
+    assigned = {"type": "Replace", "pattern": {"Regex": r"\P{Cn}"}, "content": ""}
+    new_to_tokenizers = Pipeline({"normalizer": assigned}).normalize(text)
+    if newer := regex.search(r"\P{Cn}", new_to_tokenizers):
+        return f"U+{ord(newer[0]):04X} is newer than the Unicode tables of `tokenizers`, and OpenVINO's PCRE2 knows it."
     return None
 
 
@@ -37,6 +44,6 @@ def model_limit(spec: TokenizerSpec, expected: Sequence[int], actual: Sequence[i
     if (gap := abs(totals[0] - totals[1])) > _ROUNDING:
         return None
     return (
-        f"Two ways to cut this text score the same to within {gap:.0e}. Rounding decides between them, in 32 bits "
+        f"Two ways to cut this text tie (their scores are {gap:.1g} apart). Rounding decides between them, in 32 bits "
         "in OpenVINO's UnigramTokenizer and in 64 in Hugging Face."
     )

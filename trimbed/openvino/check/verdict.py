@@ -18,7 +18,19 @@ from trimbed.vocab.spec import TokenizerSpec
 
 # Aimed at the places where the operations and `tokenizers` part ways.
 _STRESS = (
-    *("x\u180ey", "x\ue000y", "人々 ⺀", "भाषा", "أَحَّد", "ª\u0301", "a\u0316\u0301", "<0x41>", "x ' y n't", "$1 \\1"),
+    *(
+        "x\u180ey",
+        "x\ue000y",
+        "人々 ⺀",
+        "भाषा",
+        "أَحَّد",
+        "ª\u0301",
+        "a\u0316\u0301",
+        "<0x41>",
+        "x ' y n't",
+        "$1 \\1",
+        "\tx\t",
+    ),
     *("z\u0345\u0301\u0323\u0327\u05b0\u0334", "-" * 41, "0" * 11, "ab" * 20, " " * 40 + "x"),
 )
 _RUN_ALONE = 128

@@ -9,6 +9,8 @@ import sys
 from functools import lru_cache
 from typing import Any
 
+_ENCODED = {"input_ids", "attention_mask", "token_type_ids"}
+
 
 @lru_cache(maxsize=6)
 def load(file: str, inputs: int) -> Any:
@@ -27,7 +29,10 @@ def answer(file: str, inputs: list[list[Any]]) -> dict[str, Any]:
 
     model = load(file, len(inputs))
     arrays = [np.array(rows, np.int64 if isinstance(rows[0], list) else str) for rows in inputs]
-    return {port.any_name: values.tolist() for port, values in model(arrays).items()}
+    # The stock converter gives an output several names, or a detokenizer's only a number.
+    return {
+        min(port.names & _ENCODED, default="string_output"): values.tolist() for port, values in model(arrays).items()
+    }
 
 
 def serve() -> None:

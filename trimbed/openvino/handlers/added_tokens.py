@@ -32,8 +32,12 @@ def find_added_tokens(spec: TokenizerSpec, *, normalized: bool, split_special_to
     strippable = f"(?:(?!{_any_of(spaced)}){SPACE})*+" if spaced else f"{SPACE}*+"
     longest_first = sorted(entries, key=lambda text: (-len(text), rules(text)))
     alternatives = []
-    for (ignored, single_word, lstrip, rstrip), texts in groupby(longest_first, key=rules):
+    for (ignored, single_word, lstrip, rstrip), group in groupby(longest_first, key=rules):
+        texts = tuple(group)
         tokens, before, after = _any_of(texts), strippable * lstrip, strippable * rstrip
+        # Starting at the spaces before it must not put a token ahead of a longer one that starts with it.
+        if lstrip and (longer := {text for text in entries if text.startswith(texts)} - set(texts)):
+            before += f"(?!{_any_of(longer)})"
         # A token that is found and then turned down still hides the tokens that overlap it.
         turned_down = f"{tokens}(*SKIP)(*FAIL)"
         if ignored:

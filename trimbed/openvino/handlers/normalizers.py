@@ -20,7 +20,7 @@ def _unicode_form(name: str, spec: TokenizerSpec) -> list[Step]:
 
 
 def _by_character(step_type: str, spec: TokenizerSpec) -> list[Step]:
-    """OpenVINO's nearest operations differ: case folding turns ß into ss, and \\p{Mn} is not every mark."""
+    """OpenVINO's nearest operations differ: case folding turns ς into σ, and \\p{Mn} is not every mark."""
     return [Later(lambda: [Table(character_rules(step_type))])]
 
 

@@ -23,7 +23,7 @@ _SHORT_GRAPHEME = (
     rf"\r\n|(?=[^{_STANDS_ALONE}]{_JOINS})(?:(?!{_JOINS})|(?<![^{_STANDS_ALONE}]))"
     f"(?:{_ONE}{_TWO}{_MARK_OF_TWO}|{_ONE}.|{_TWO}(?:{_TWO}|{_THREE})|{_THREE}{_TWO})(?!{_JOINS})"
 )
-_BRACKETS = f"(?|{DIVIDE}()[^{CLOSE}]{{0,2}}{CLOSE}|{OPEN}([^{CLOSE}]{{2,3}}){CLOSE})"
+_BRACKETS = f"(?|{DIVIDE}()[^{OPEN}{CLOSE}]*{CLOSE}|{OPEN}([^{OPEN}{DIVIDE}{CLOSE}]*){CLOSE})"
 
 
 @register_handler("normalizer", "Precompiled")

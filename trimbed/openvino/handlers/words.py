@@ -26,7 +26,7 @@ def word_piece(
         # The operation's own limit counts bytes.
         blocks, rest = divmod(max_input_chars_per_word + 1, MAX_REPEAT)
         too_long = Replace(rf"\A{f'{ANY}{{{MAX_REPEAT}}}' * blocks}{ANY}{{{rest}}}{ANY}*", unknown)
-        return [_greedy(symbols, vocab.get(unk_token, NO_TOKEN), unknown, marker, [too_long], {})]
+        return [_greedy(symbols, vocab.get(unk_token, NO_TOKEN), marker, [too_long], {})]
 
     if max_input_chars_per_word > 100 * MAX_REPEAT:
         raise Unsupported(f"max_input_chars_per_word is over {100 * MAX_REPEAT:,}")
@@ -36,12 +36,11 @@ def word_piece(
 @register_handler("model", "WordLevel")
 def word_level(spec: TokenizerSpec, vocab: dict[str, int], unk_token: str) -> list[Step]:
     """A lookup of whole words. The rest goes to a WordPiece without pieces, which makes each word one unknown."""
-    return [_greedy({}, vocab.get(unk_token, NO_TOKEN), "?", "#", [], vocab)]
+    return [_greedy({}, vocab.get(unk_token, NO_TOKEN), "#", [], vocab)]
 
 
-def _greedy(
-    symbols: dict[str, int], unk_id: int, unknown: str, marker: str, prepare: list[Replace], words: dict[str, int]
-) -> Model:
+def _greedy(symbols: dict[str, int], unk_id: int, marker: str, prepare: list[Replace], words: dict[str, int]) -> Model:
     attributes = {"suffix_indicator": marker, "max_bytes_per_word": 2**31 - 1}
-    names, ids = [unknown, *symbols], [unk_id, *symbols.values()]
+    names: list[str | bytes] = [b"\xff\xff", *symbols]  # the unknown token, under a name that no text holds
+    ids = [unk_id, *symbols.values()]
     return Model("WordpieceTokenizer", names, ids, attributes, [np.array(0, np.int32)], prepare, words)

@@ -1,0 +1,118 @@
+"""`trimbed export` and `--openvino`, as a user meets them."""
+
+import json
+import shutil
+
+import openvino_genai
+import pytest
+from tokenizers import normalizers, pre_tokenizers
+
+import trimbed
+from tests import tiny
+from tests.openvino.build import bytewise
+from trimbed.api.export import export_into
+from trimbed.openvino import register_handler
+from trimbed.openvino.steps import Replace
+from trimbed.source import Source
+
+FILES = {f"openvino_{name}.{kind}" for name in ("tokenizer", "detokenizer") for kind in ("xml", "bin")}
+MANY_MARKS = "z\u0345\u0301\u0323\u0327\u05b0\u0334"
+
+
+def saved(tokenizer, folder):
+    tokenizer.save(str(folder / "tokenizer.json"))
+    return folder / "tokenizer.json"
+
+
+@pytest.mark.parametrize("family", ["byte_fallback", "wordpiece"])
+def test_genai_reads_the_export_and_its_switches_work(family, cli, tmp_path, corpus_file):
+    reference = tiny.wrapped(tiny.tokenizer(family))
+    reference.chat_template = "{{ messages[0].content }}!"
+    reference.save_pretrained(tmp_path / "model")
+    status, out, _ = cli("export", tmp_path / "model", "-o", tmp_path / "out", "--corpus", corpus_file, "--json")
+    result = json.loads(out)
+    assert status == 0 and set(result["files"]) == FILES
+    assert result["texts"] == result["texts_with_equal_ids"] == result["texts_with_equal_decoding"] > 400
+
+    tokenizer, texts = openvino_genai.Tokenizer(tmp_path / "out"), ["The river carried the little house.", "é"]
+    for options in ({}, {"add_special_tokens": False}, {"padding_side": "left"}, {"max_length": 5, "truncation": True}):
+        assert (
+            tokenizer.encode(texts, **options).input_ids.data.tolist()
+            == reference(texts, padding=True, **options).input_ids
+        )
+    ids = reference(texts[0]).input_ids
+    assert tokenizer.decode(ids, skip_special_tokens=False) == reference.decode(ids)
+    assert tokenizer.get_eos_token_id() == reference.eos_token_id
+    assert tokenizer.apply_chat_template([{"role": "user", "content": "hi"}], False) == "hi!"
+    paired = openvino_genai.Tokenizer(tmp_path / "out", add_second_input=True).encode(texts, texts[::-1])
+    assert paired.input_ids.data.tolist() == reference(texts, texts[::-1], padding=True).input_ids
+
+
+def test_a_limit_is_listed_on_a_probe_and_fails_on_corpus_text(cli, tmp_path):
+    model = saved(bytewise(normalizer=normalizers.NFD()), tmp_path)
+    corpus = tiny.write_jsonl(tmp_path / "corpus.jsonl", [f"A secret {MANY_MARKS}", "Plain text."])
+    arguments = ("export", model, "-o", tmp_path / "out", "--corpus", corpus, "--json")
+    status, out, error = cli(*arguments)
+    result = json.loads(out)
+    assert status == 1 and "--tolerance" in error
+    assert (result["affected_stages"], result["root_cause_location"]) == (["normalizer"], "cpp_operation")
+    assert [found["root_cause_location"] for found in result["known_limits"]] == ["cpp_operation"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["corpus.jsonl", "tokenizer.json"]
+
+    status, out, _ = cli(*arguments, "--tolerance", 0.02)
+    assert status == 0 and json.loads(out)["differences"]
+    assert not any(b"secret" in path.read_bytes() for path in (tmp_path / "out").iterdir())
+
+
+def test_a_fault_that_only_a_probe_shows_still_fails(cli, tmp_path):
+    register_handler("normalizer", "Strip")(lambda spec, strip_left, strip_right: [Replace(r"\A +|\s+\z", "")])
+    model = saved(bytewise(normalizer=normalizers.Strip()), tmp_path)
+    status, out, _ = cli("export", model, "-o", tmp_path / "out")
+    assert status == 1 and "wrongly mapped parameter" in out and not (tmp_path / "out").exists()
+
+
+def test_a_refusal_has_a_diagnosis_and_a_plugin_can_lift_it(cli, tmp_path):
+    # After the byte-level step and a cut at every character, there is nothing left for this step to do.
+    steps = [pre_tokenizers.ByteLevel(), pre_tokenizers.FixedLength(1), pre_tokenizers.UnicodeScripts()]
+    model = saved(bytewise(pre_tokenizer=pre_tokenizers.Sequence(steps)), tmp_path)
+    status, out, error = cli("export", model, "-o", tmp_path / "out", "--json")
+    result = json.loads(out)
+    assert status == 2 and "UnicodeScripts" in error and "UnicodeScripts" in result["description"]
+    assert (result["unsupported_types"], result["root_cause_location"]) == (["UnicodeScripts"], "unsupported_step_type")
+
+    (plugin := tmp_path / "plugin.py").write_text(
+        "from trimbed.openvino import register_handler\n"
+        "register_handler('pre_tokenizer', 'UnicodeScripts')(lambda spec: [])\n"
+    )
+    assert cli("export", model, "-o", tmp_path / "out", "--plugin", plugin)[0] == 0
+
+
+def test_a_trim_is_checked_against_its_original(checkpoints, tmp_path, corpus_file):
+    source = shutil.copytree(checkpoints("wordpiece"), tmp_path / "source")
+    trimmed = trimbed.trim(source, output_dir=tmp_path / "small", corpus=corpus_file, openvino=True)
+    assert {path.name for path in (tmp_path / "small").iterdir()} > FILES
+    assert trimmed.checks[-1].name == "OpenVINO against the original"
+    assert trimbed.export(tmp_path / "small", tmp_path / "out").checks[-1].name == "OpenVINO against the original"
+
+    id_map = json.loads((tmp_path / "small" / "trimbed.json").read_text())["id_map"]
+    wrong = {int(old): new + 1 for old, new in id_map.items()}
+    with pytest.raises(trimbed.CheckFailed, match="keep all their tokens but get other ids"):
+        export_into(tmp_path / "small", original=Source.open(source), id_map=wrong, texts=[], trust_remote_code=False)
+
+    source.rename(tmp_path / "moved")
+    assert "--original" in trimbed.export(tmp_path / "small", tmp_path / "out", overwrite=True).notes[0]
+    with pytest.raises(trimbed.InputError, match="does not have the vocabulary"):
+        trimbed.export(tmp_path / "small", tmp_path / "other", original=checkpoints("unigram"))
+
+
+@pytest.mark.parametrize(
+    ("family", "options", "message"),
+    [
+        ("wordpiece", ["--tolerance", "5"], "share of the texts"),
+        ("wordpiece", ["--corpus", "absent.jsonl"], "does not exist"),
+        ("byte_level", ["--with-model"], "optimum-cli"),
+    ],
+)
+def test_bad_input_leaves_nothing(family, options, message, cli, checkpoints, tmp_path):
+    status, _, error = cli("export", checkpoints(family), "-o", tmp_path / "out", *options)
+    assert status == 2 and message in error and not list(tmp_path.iterdir())
