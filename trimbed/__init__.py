@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from trimbed.api.export import export as export
     from trimbed.api.extend import extend as extend
     from trimbed.api.inspect import inspect as inspect
-    from trimbed.api.loaded import trim_loaded as trim_loaded
+    from trimbed.api.loaded import edit_loaded as edit_loaded
     from trimbed.api.retrain import retrain as retrain
     from trimbed.api.tokenize import tokenize as tokenize
     from trimbed.api.train import train as train
@@ -28,7 +28,7 @@ _COMMANDS = ("compare", "count", "export", "extend", "inspect", "retrain", "toke
 # Resolved on first use, so that `import trimbed` and `trimbed --help` load no heavy library.
 _HOMES = {
     **{command: f"trimbed.api.{command}" for command in _COMMANDS},
-    "trim_loaded": "trimbed.api.loaded",
+    "edit_loaded": "trimbed.api.loaded",
     "TokenizerSpec": "trimbed.vocab.spec",
 }
 

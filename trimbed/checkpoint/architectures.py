@@ -10,13 +10,17 @@ _HASHED = "its embeddings are looked up by hashes of raw token ids, which change
 _NO_VOCABULARY = "it reads characters or bytes by their code, so it has no vocabulary to edit"
 _MIXED_CODES = "its ids also stand for audio or image codes at offsets that are fixed in its code"
 
-REFUSED = {
-    **dict.fromkeys(["blt"], _HASHED),
-    **dict.fromkeys(["canine", "perceiver", "dia"], _NO_VOCABULARY),
-    **dict.fromkeys(["bark"], _MIXED_CODES),
-}
+_REFUSED = {"blt": _HASHED, "bark": _MIXED_CODES, **dict.fromkeys(["canine", "perceiver", "dia"], _NO_VOCABULARY)}
+_REFUSED["diffusion_gemma"] = "it starts from tokens drawn from the whole vocabulary, so any edit changes its output"
+_REFUSED |= dict.fromkeys(["musicgen", "musicgen_decoder", "musicgen_melody", "musicgen_melody_decoder"], _MIXED_CODES)
+# Settings that switch hashed n-gram embeddings on, in any architecture.
+_HASHING_SETTINGS = ("ple_layer_ids", "engram_layer_ids", "ngram_vocab_size_ratio")
 # Position ids count up from the padding token's id, so that id must stay where it is.
-POSITIONS_FROM_PAD_ID = frozenset(["roberta", "xlm-roberta"])
+POSITIONS_FROM_PAD_ID = frozenset(
+    """altclip bridgetower camembert clap clap_text_model data2vec-text esm evolla fsmt ibert kosmos-2 kosmos-2.5
+    layoutlmv3 lilt longformer luke m2m_100 markuplm mpnet nllb-moe prophetnet roberta roberta-prelayernorm seamless_m4t
+    seamless_m4t_v2 speech_to_text speecht5 trocr xglm xlm-roberta xlm-roberta-xl xmod""".split()  # noqa: SIM905
+)
 # Every id from end-of-text on has its meaning by its distance from the others, named in the tokenizer or not.
 ARITHMETIC_AFTER_EOS = frozenset(["whisper"])
 # The text's embedding is read at its highest id, when the config's `eos_token_id` is the placeholder 2.
@@ -32,16 +36,19 @@ def _measured() -> dict[str, Any]:
     return measured
 
 
+def refusal(config: dict[str, Any]) -> str | None:
+    if any(section.get(key) for section in sections(config) for key in _HASHING_SETTINGS):
+        return _HASHED
+    return next((_REFUSED[name] for name in sorted(model_types(config)) if name in _REFUSED), None)
+
+
 def is_shown_exact(config: dict[str, Any]) -> bool:
-    if config.get("auto_map") and not config.get("model_type"):
+    """A composite, such as LLaVA, can be given any language model, so that is looked up too."""
+    if any(name.startswith("AutoModel") for name in config.get("auto_map") or ()):
         return False
-    has_own_code = any(name.startswith("AutoModel") for name in config.get("auto_map", {}))
-    text_types = [
-        section["model_type"] for section in sections(config) if "vocab_size" in section and "model_type" in section
-    ]
-    known = _measured()["exact"] + ["model2vec"]
-    parts = _measured()["exact_parts"]
-    return not has_own_code and config.get("model_type") in known and all(t in known or t in parts for t in text_types)
+    exact = {*_measured()["exact"], "model2vec"}
+    inner = {part["model_type"] for part in sections(config) if "vocab_size" in part and part.get("model_type")}
+    return config.get("model_type") in exact and inner <= {*exact, *_measured()["exact_parts"]}
 
 
 def sections(config: Any) -> Iterator[dict[str, Any]]:

@@ -4,6 +4,7 @@ import re
 import tempfile
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import groupby
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -91,22 +92,25 @@ class Checkpoint:
     def _declared(self) -> set[int]:
         """The configs' sizes that have room for every ordinary token, and so are this vocabulary's."""
         ordinary = max(self.spec.model_tokens.keys() - self.spec.added_tokens.keys(), default=0) + 1
-        return {
-            size for config in self.model_configs.values() for _, size in declared_sizes(config) if size >= ordinary
-        }
+        declared = [entry for config in self.model_configs.values() for entry in declared_sizes(config)]
+        # Gemma 3n's per-layer table ends before the ids that stand for images and sound.
+        return {size for path, size in declared if size >= ordinary or (size and path.endswith("per_layer_input"))}
 
     @cached_property
     def tables(self) -> dict[str, dict[str, Table]]:
         """The vocabulary tensors, by file and name."""
-        tables = {}
-        for file, weights in self.weights.items():
-            folder = str(PurePosixPath(file).parent)
+        found: dict[str, dict[str, Table]] = {}
+        # A model's shards are judged together. An adapter is a group of its own.
+        for (folder, is_adapter), group in groupby(self.weights, lambda f: (_folder(f), "adapter_" in _name(f))):
+            files = list(group)
             config = self.settings.get(self.source.inner_path(folder, "config.json"), {})
-            sizes = (
-                self._declared if folder in self.model_configs and self._declared else {*self._declared, self.spec.size}
-            )
-            tables[file] = find_tables(weights.tensors.values(), sizes, config)
-        return tables
+            # An adapter or a static embedding declares no size of its own, and follows the tokenizer.
+            declares_size = folder in self.model_configs and self._declared and not is_adapter
+            sizes = self._declared if declares_size else {*self._declared, self.spec.size}
+            tables = find_tables([t for file in files for t in self.weights[file].tensors.values()], sizes, config)
+            for file in files:
+                found[file] = {name: tables[name] for name in self.weights[file].tensors if name in tables}
+        return found
 
     @property
     def all_tables(self) -> list[Table]:
@@ -162,8 +166,8 @@ class Checkpoint:
                 "Use the model that it was converted from, or pass --no-trim-model for the tokenizer alone."
             )
         for config in self.model_configs.values():
-            for model_type in architectures.model_types(config) & architectures.REFUSED.keys():
-                raise InputError(f"A {model_type} model cannot be edited: {architectures.REFUSED[model_type]}.")
+            if reason := architectures.refusal(config):
+                raise InputError(f"{name} cannot be edited: {reason}.")
             sides = {size for path, size in declared_sizes(config) if _ONE_SIDE.search(path)}
             if sides and len(sides | {config.get("vocab_size") or min(sides)}) > 1:
                 raise InputError(f"{name} has separate source and target vocabularies, and trimbed edits one.")
@@ -172,15 +176,21 @@ class Checkpoint:
             for table in self.all_tables
         ):
             raise InputError(f"A dense layer of {name} reads every token's score, so any edit would change its output.")
-        if self.weights and not self.all_tables:
+        # A tied model may store its one table under the head's name.
+        is_tied = any(section.get("tie_word_embeddings") for section in architectures.sections(self.config))
+        if self.weights and not any(is_tied or table.role in ("input", "other") for table in self.all_tables):
             raise InputError(
-                f"No tensor of {name} has a row for each of the tokenizer's {self.spec.size:,} tokens. "
+                f"No input embedding of {name} has a row for each of the tokenizer's {self.spec.size:,} tokens. "
                 "Check that the tokenizer and config belong to these weights, or pass --no-trim-model."
             )
 
     def _unreadable_formats(self) -> str:
         endings = {PurePosixPath(file).suffix for file, reason in self.plan.left_out.items() if "weights" in reason}
         return ", ".join(sorted(endings - {".json", ".xml"}))
+
+
+def _folder(path: str) -> str:
+    return str(PurePosixPath(path).parent)
 
 
 def _name(path: str, separator: str = "/") -> str:

@@ -8,18 +8,21 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
-SIZE_KEY = re.compile(
-    r"(^|_)(vocab_size|n_words|n_vocab|vocab_offset|vocabulary_size)($|_)|embedding_(size|dimension)$"
+SIZE_KEY = re.compile(r"^(\w+_)?(vocab_size|n_words|n_vocab|vocabulary_size)(_per_layer_input)?$")
+# A section, size or tensor with one of these in its name is about sound, pictures or labels, and not about text.
+NOT_TEXT = re.compile(
+    r"(^|[._])(type|entity|pronunciation|shape|codebook|codec|audio|mel|visual|vision|vq|vqmodel|unit|char|t2u|speakers"
+    r"|composer|additional|depth)[._]"
 )
-_NOT_A_SIZE = re.compile(r"^(type|entity|pronunciation|shape|ngram|codebook|audio|visual|vision|unit|char|t2u)_")
 ID_KEY = re.compile(
     r"(^|_)(tokens?|tok)_(ids?|index|indices|idx)(_\w+)?$"
-    r"|(^|_)(bos|eos|pad|unk|sep|cls|mask|blank|start|end|patch|newline|break)_(ids?|index|idx)$"
+    r"|(^|_)(bos|eos|pad|unk|sep|cls|mask|blank)_(ids?|index|idx)$"
+    r"|(^|_)(start|end|patch|newline|break)_id$|^(image|point|frame)_\w+_id$"
     r"|^(padding_idx|bad_words_ids|force_words_ids|(lang|task|lang_code)_to_(id|code_id)|\w+_token)$"
 )
 # Dropping a token suppresses it for good, so these lists need not keep theirs.
 OPTIONAL_ID_KEY = re.compile(r"suppress_tokens$")
-_NOT_AN_ID = re.compile(r"(^|_)(num|max|per|type|codebook|t2u|unit)_|_per_|^(n|use|add)_")
+_NOT_AN_ID = re.compile(r"(^|_)(num|max|per|type|codebook|codec|t2u|unit|layer|stream|tag|subs)_|_per_|^(n|use|add)_")
 _DROPPED = object()
 
 
@@ -38,7 +41,11 @@ class Rewriter:
         if not is_root and type(own_size) is int and own_size not in self.sizes:
             offset = document.get("vocab_offset")  # Gemma 3n: a range of ids that another module embeds
             return document | ({"vocab_offset": self.new_size(offset)} if type(offset) is int else {})
-        return {key: self._entry(str(key), value) for key, value in document.items()}
+        rewritten = {key: self._entry(str(key), value) for key, value in document.items()}
+        if "pooling_strategy" in document:  # SPLADE's pooling, whose embedding has a place for each token
+            widths = (key for key, value in document.items() if key.endswith("dimension") and value in self.sizes)
+            rewritten |= {key: self.new_size(document[key]) for key in widths}
+        return rewritten
 
     def _entry(self, key: str, value: Any) -> Any:
         if is_size(key, value):
@@ -67,7 +74,7 @@ class Rewriter:
 
 
 def is_size(key: str, value: Any) -> bool:
-    return type(value) is int and bool(SIZE_KEY.search(key)) and not _NOT_A_SIZE.search(key)
+    return type(value) is int and bool(SIZE_KEY.search(key)) and not NOT_TEXT.search(key)
 
 
 def is_id(key: str, value: Any) -> bool:
@@ -77,12 +84,13 @@ def is_id(key: str, value: Any) -> bool:
 
 
 def declared_sizes(document: Any) -> list[tuple[str, int]]:
-    """Every vocabulary size in a config, with its path, such as `text_config.vocab_size`."""
+    """Every text vocabulary's size in a config, with its path, such as `text_config.vocab_size`."""
     found = []
     for key, value in document.items() if isinstance(document, dict) else ():
-        if is_size(key, value) and "vocab_offset" not in key and "embedding_" not in key:
+        if is_size(key, value):
             found.append((key, value))
-        found += [(f"{key}.{path}", size) for path, size in declared_sizes(value)]
+        elif not NOT_TEXT.search(f"{key}."):
+            found += [(f"{key}.{path}", size) for path, size in declared_sizes(value)]
     return found
 
 

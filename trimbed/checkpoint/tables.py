@@ -6,18 +6,19 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from trimbed.checkpoint.safetensors_file import TensorInfo
+from trimbed.checkpoint.stored_ids import NOT_TEXT
 from trimbed.errors import InputError
 
 Role = Literal["input", "output", "bias", "other"]
 
 _INPUT_MODULES = (
     "word_embeddings?|embed_tokens(_per_layer)?|wte|shared|tok_embeddings|tokens?_embed(dings?)?|embed_in|embeddings?"
-    "|input_embedding|text_embed(dings?)?|embed_text_tokens|word_emb|^transformer\\.w|^w"
+    "|input_embedding|llm\\.embed|value_embeddings|text_embed(dings?)?|embed_text_tokens|word_emb|^transformer\\.w|^w"
 )
 _OUTPUT_MODULES = (
     "lm_head|embed_out|(predictions|lm_head|lm_predictions|mlm_score|text_head)\\.decoder|^decoder|^head|^output"
     "|output_projection|proj_out|vocab_projector|lm_loss|pred_layer\\.proj|generator_lm_head|shared_head\\.head"
-    "|lm_head\\.out_proj|ff_out|unembed"
+    "|lm_head\\.out_proj|ff_out|unembed|head\\.decoder|^cls"
 )
 # PEFT wraps a module's own parameters, and adds low-rank ones beside them.
 _PARAMETER = r"\.((base_layer|modules_to_save|original_module|token_adapter\.base_layer)\.)?"
@@ -25,12 +26,11 @@ _INPUT = re.compile(rf"(^|\.)({_INPUT_MODULES}){_PARAMETER}weight$|^embeddings$"
 _OUTPUT = re.compile(rf"(^|\.)({_OUTPUT_MODULES}){_PARAMETER}(weight|lora_B\.weight)$")
 _BIAS = re.compile(rf"(^|\.)({_OUTPUT_MODULES}|predictions|mlm_score|lm_predictions|text_head){_PARAMETER}bias$")
 _LAST_AXIS = re.compile(r"final_logits_bias$|lora_embedding_A$|(^|\.)cls\.predictions\.dense\.weight$")
-_LOOKUP = re.compile(r"tid2eid$|^(weight|weights|mapping)$")
+_LOOKUP = re.compile(r"tid2eid$|lm_head\.logit_scale$|^(weight|weights|mapping)$")
 _QUANTIZED = re.compile(
     rf"(^|\.)({_INPUT_MODULES}|{_OUTPUT_MODULES})\.(qweight|qzeros|scales|SCB|W_q|codes|weight[._]\w.*)$"
 )
 _HOLDS_IDS = re.compile(r"(^|\.)(d2t|token_ordering)$")
-_MOST_EXTRA_ROWS = 256  # beyond the declared size, like Mllama's 8
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Table:
 
 def find_tables(tensors: Iterable[TensorInfo], sizes: Collection[int], config: Any) -> dict[str, Table]:
     """`sizes` are the vocabulary sizes that the config or the tokenizer declare."""
-    tables = {}
+    tables, longer = {}, {}
     coincidences = _other_dimensions(config)
     for tensor in tensors:
         if _QUANTIZED.search(tensor.name):
@@ -58,15 +58,18 @@ def find_tables(tensors: Iterable[TensorInfo], sizes: Collection[int], config: A
         if _HOLDS_IDS.search(tensor.name):
             raise InputError(f"{tensor.name} holds token ids as values, which trimbed cannot renumber.")
         role, axis = _role(tensor)
-        if role and tensor.shape and any(0 <= tensor.shape[axis] - size <= _extra_rows(role) for size in sizes):
+        if role and tensor.shape and tensor.shape[axis] in sizes:
             tables[tensor.name] = Table(tensor, axis, role)
             continue
+        if role == "input" and tensor.shape[axis] > min(sizes) and not NOT_TEXT.search(tensor.name):
+            longer[tensor.name] = Table(tensor, axis, role)
         axes = [axis for axis, size in enumerate(tensor.shape) if size in sizes and size not in coincidences]
         if len(axes) > 1:
             raise InputError(f"{tensor.name} has the vocabulary's size on several axes, which trimbed cannot edit.")
         if axes:
             tables[tensor.name] = Table(tensor, axes[0], "bias" if len(tensor.shape) == 1 else "other", False)
-    return tables
+    # An embedding can have rows beyond the declared size: 8 in Mllama, for images; learned prompts in CPM-Ant.
+    return tables if any(table.role == "input" for table in tables.values()) else tables | longer
 
 
 def _role(tensor: TensorInfo) -> tuple[Role | None, int]:
@@ -80,10 +83,6 @@ def _role(tensor: TensorInfo) -> tuple[Role | None, int]:
     if len(tensor.shape) == 2 and _OUTPUT.search(tensor.name):
         return "output", 0
     return "input" if len(tensor.shape) == 2 and _INPUT.search(tensor.name) else None, 0
-
-
-def _extra_rows(role: Role) -> int:
-    return _MOST_EXTRA_ROWS if role in ("input", "output") else 0
 
 
 def _other_dimensions(config: Any) -> set[int]:

@@ -69,8 +69,9 @@ def count_shard(engine: CountingEngine, shard: Shard) -> list[PartCounts]:
     for windows in shard:
         overlaps = [window.text[: window.shared] for window in windows if window.shared]
         texts = [window.text for window in windows]
-        counts, characters = engine.count(texts + overlaps, [1] * len(texts) + [-1] * len(overlaps))
-        parts.append(PartCounts(ids := np.flatnonzero(counts), counts[ids], characters))
+        encoded = engine.encode(texts + overlaps)
+        counts = encoded.counts([1] * len(texts) + [-1] * len(overlaps))
+        parts.append(PartCounts(ids := np.flatnonzero(counts), counts[ids], encoded.characters))
     return parts
 
 
@@ -89,7 +90,7 @@ def count_sources(
         counts = np.zeros((2, spec.size))
         characters: tuple[set[str], ...] = (set(), set())
         with byte_progress(f"Counting source {number} of {len(sources)}", source.total_bytes) as advance:
-            for done, parts in enumerate(_results(_shards(source.windows(), sample), workers), 1):
+            for done, parts in enumerate(_results(shards(source.windows(), sample), workers), 1):
                 for index, part in enumerate(parts):
                     counts[index, part.ids] += part.counts
                     characters[index].update(part.characters)
@@ -102,12 +103,16 @@ def count_sources(
     return results
 
 
-def _shards(windows: Iterable[Window], sample: Sample) -> Iterator[Shard]:
+def held_out_key(window: Window) -> tuple[int, bool]:
+    """A hash, and whether it is held out. Going by content is repeatable, and keeps copies of a text on one side."""
+    key = zlib.crc32(window.text[-256:].encode(errors="replace"))
+    return key, key % _HOLD_OUT_ONE_IN == 0
+
+
+def shards(windows: Iterable[Window], sample: Sample) -> Iterator[Shard]:
     shard, characters = Shard([], []), 0
     for window in windows:
-        # Decided by content: the split is repeatable, and copies of a text fall on the same side.
-        key = zlib.crc32(window.text[-256:].encode(errors="replace"))
-        held_out = key % _HOLD_OUT_ONE_IN == 0
+        key, held_out = held_out_key(window)
         sample.offer(window, key, held_out)
         shard[held_out].append(window)
         characters += len(window.text)
@@ -117,9 +122,9 @@ def _shards(windows: Iterable[Window], sample: Sample) -> Iterator[Shard]:
     yield shard
 
 
-def _results(shards: Iterable[Shard], workers: Workers) -> Iterator[list[PartCounts]]:
+def _results(all_shards: Iterable[Shard], workers: Workers) -> Iterator[list[PartCounts]]:
     pending: deque[Any] = deque()
-    for shard in shards:
+    for shard in all_shards:
         pending.append(workers.submit(shard))
         while len(pending) > workers.shards_in_flight():
             yield pending.popleft().result()

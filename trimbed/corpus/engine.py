@@ -11,10 +11,10 @@ import tempfile
 from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from trimbed.errors import InputError
 from trimbed.vocab import TokenizerSpec
@@ -27,6 +27,22 @@ _UNSEEN, _AGREES, _DIFFERS = 0, 1, 2
 _PRINTABLE_ASCII = np.arange(0x20, 0x7F)
 _HAS_A_WORD = re.compile(r"[^\W_]").search
 _IN_CONTEXT = "{0} a{0}b {0}{0} 1{0}1 .{0}.\n\n{0}\n  {0}'s {0}"
+
+
+class Encoded(NamedTuple):
+    order: NDArray[np.int64]  # the texts' indices, in the order that they were encoded
+    ids: NDArray[np.uint32]  # of all texts, end to end
+    lengths: NDArray[np.int64]
+    vocab_size: int
+    characters: set[str]  # other than printable ASCII
+
+    def counts(self, weights: ArrayLike) -> NDArray[np.float64]:
+        """Occurrences by token id, given a weight for each text."""
+        by_token = np.repeat(np.asarray(weights, np.float64)[self.order], self.lengths)
+        return np.bincount(self.ids, by_token, self.vocab_size).astype(np.float64)
+
+    def tokens_per_text(self) -> NDArray[np.int64]:
+        return self.lengths[np.argsort(self.order)]
 
 
 class CountingEngine:
@@ -42,29 +58,26 @@ class CountingEngine:
     def is_fast(self) -> bool:
         return self._fast is not None
 
-    def count(self, texts: Sequence[str], weights: Sequence[float]) -> tuple[NDArray[np.float64], set[str]]:
-        """Weighted counts by id, and the characters of the texts other than printable ASCII."""
+    def encode(self, texts: Sequence[str]) -> Encoded:
         found = _Characters(texts)
         self._characters_seen += found.length
         if self._may_start and self._characters_seen >= _WORTH_STARTING:
             self._start()
-        weight = np.asarray(weights, np.float64)
-        counts = np.zeros(self._spec.size)
-        rest = np.ones(len(texts), bool)
-        if self.is_fast and (quick := self._trusted(texts, found)).any():
-            chosen = [texts[index] for index in np.flatnonzero(quick).tolist()]
+        parts, rest = [], np.arange(len(texts))
+        if self.is_fast and (trusted := self._trusted(texts, found)).any():
+            chosen = [texts[index] for index in rest[trusted].tolist()]
             if (flat := self._encode_fast(chosen)) and self._sample_agrees(chosen, *flat):
-                counts += np.bincount(flat[0], np.repeat(weight[quick], flat[1]), self._spec.size)
-                rest = ~quick
+                parts.append((rest[trusted], *flat))
+                rest = rest[~trusted]
             else:
                 self._fast = None
-        indices = np.flatnonzero(rest)
-        batch_of = np.cumsum(found.lengths[indices]) // _REFERENCE_BATCH
-        for batch in np.split(indices, np.flatnonzero(np.diff(batch_of)) + 1) if len(indices) else ():
+        batch_of = np.cumsum(found.lengths[rest] + 20) // _REFERENCE_BATCH
+        for batch in np.split(rest, np.flatnonzero(np.diff(batch_of)) + 1):
             encoded = self._spec.encoder.encode([texts[index] for index in batch.tolist()])
-            ids = np.fromiter(chain.from_iterable(encoded), np.int64)
-            counts += np.bincount(ids, np.repeat(weight[batch], list(map(len, encoded))), self._spec.size)
-        return counts, set(map(chr, found.distinct.tolist()))
+            ids = np.fromiter(chain.from_iterable(encoded), np.uint32)
+            parts.append((batch, ids, np.fromiter(map(len, encoded), np.int64)))
+        order, ids, lengths = map(np.concatenate, zip(*parts, strict=True))
+        return Encoded(order, ids, lengths, self._spec.size, set(map(chr, found.distinct.tolist())))
 
     def _start(self) -> None:
         import tokie

@@ -3,8 +3,10 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from operator import methodcaller
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,10 +20,12 @@ _ALIASES = {"no": "nb", "sr": "sh", "hr": "sh", "bs": "sh", "tl": "fil", "iw": "
 _TRADITIONAL_CHINESE = ("zh-hant", "zh-tw", "zh-hk")
 _UNSPACED = ("zh", "ja")
 _WORD_SEPARATOR = "、"
-# The lists are case-folded, so each word is also counted as it would be written at a sentence's start, in a name,
-# in a heading, and straight after a hyphen or bracket. Shares of the word's frequency:
-_CAPITALISED, _UPPER_CASE, _UNSPACED_SHARE = 0.2, 0.005, 0.02
-_RAREST_WORD, _RAREST_VARIED = 750, 620  # centibels below 1: one in 32 million, one in 1.6 million
+# The lists are case-folded, so a word's frequency is shared among the ways to write it. The tokenizer knows which is
+# usual: it has one token for " Amsterdam" and several for " amsterdam".
+_CAPITALISED, _RESPELLED, _ODDS_PER_TOKEN = 0.4, 0.5, 6.0
+# Commoner words are also counted in a heading's capitals, and straight after a hyphen or bracket.
+_UPPER_CASE, _UNSPACED_SHARE = 0.002, 0.02
+_RAREST_WORD, _RAREST_VARIED = 700, 600  # centibels below 1: one in ten million, one in a million
 _RAREST_CHARACTER = 1e-7  # per word; the lists also hold stray foreign words
 _RAREST_SCRIPT = 0.02  # of a language's letters
 # Letters and marks that the lists fold away.
@@ -48,42 +52,54 @@ def wordlist_of(code: str) -> str:
 
 
 def count_language(code: str, spec: TokenizerSpec, engine: CountingEngine) -> Language:
+    import wordfreq
+
     name = wordlist_of(code)
-    texts, weights = [], []
+    respell = _respelling(code.strip().lower().replace("_", "-"), name)
+    words, frequencies = [], []
     letters: Counter[str] = Counter()
-    for centibels, words in _buckets(code, name):
+    for centibels, bucket in enumerate(wordfreq.get_frequency_list(name)[:_RAREST_WORD]):
+        bucket = [word for word in bucket if "00" not in word]  # every number is listed as zeros
         frequency = 10 ** (-centibels / 100)
-        letters.update({letter: count * frequency for letter, count in Counter("".join(words)).items()})
-        for text, share in _written_forms(words, name, varied=centibels <= _RAREST_VARIED):
-            texts.append(text)
-            weights.append(frequency * share)
-    counts, _ = engine.count(texts, weights)
+        words += bucket
+        frequencies += [frequency] * len(bucket)
+        used = Counter("".join(bucket) + "".join(map(respell, bucket)) if respell else "".join(bucket))
+        letters.update({letter: count * frequency for letter, count in used.items()})
+
+    # Each spelling of each word, with the word's index and the spelling's odds.
+    forms = [(word, index, 1.0) for index, word in enumerate(words)]
+    if respell:
+        forms += [(other, index, _RESPELLED) for word, index, _ in forms if (other := respell(word)) != word]
+    forms += [
+        (other, index, odds * _CAPITALISED) for word, index, odds in forms if (other := word.capitalize()) != word
+    ]
+    spellings, owners, odds = [form[0] for form in forms], *(np.array([form[n] for form in forms]) for n in (1, 2))
+
+    usual, unusual = (_WORD_SEPARATOR, " ") if name in _UNSPACED else (" ", "-")
+    encoded = engine.encode([usual + spelling for spelling in spellings])
+    odds = odds * _ODDS_PER_TOKEN ** -encoded.tokens_per_text().clip(max=50).astype(float)
+    weights = np.array(frequencies)[owners] * odds / np.bincount(owners, odds)[owners]
+    counts = encoded.counts(weights)
+    common = np.flatnonzero(weights >= 10 ** (-_RAREST_VARIED / 100))
+    varied = [spellings[index] for index in common.tolist()]
+    others = engine.encode([*(unusual + word for word in varied), *(usual + word.upper() for word in varied)])
+    counts += others.counts(np.r_[weights[common] * _UNSPACED_SHARE, weights[common] * _UPPER_CASE])
     if name in _UNSPACED:  # the separator's own tokens were counted once for every word
-        separator = spec.encoder.encode([_WORD_SEPARATOR])[0]
-        counts[separator] /= 20
+        counts[spec.encoder.encode([_WORD_SEPARATOR])[0]] /= 20
+    if spec.unk_id is not None:  # words that the tokenizer cannot spell are no use to rank by
+        counts[spec.unk_id] = 0
+    if not counts.any():
+        raise InputError(f"This tokenizer knows no word of the language {code!r}. Check --language and the model.")
     return Language(counts / counts.sum(), _characters(letters, name))
 
 
-def _buckets(code: str, name: str) -> Iterator[tuple[int, list[str]]]:
-    """Words of equal frequency, spelled as they are written and not as the list folds them."""
-    import wordfreq
-
-    respell: dict[int, str] = {}
-    tag = code.strip().lower().replace("_", "-")
+def _respelling(tag: str, name: str) -> Callable[[str], str] | None:
+    """Undoes what a list has folded, giving another way in which a word may be written."""
     if tag.startswith(_TRADITIONAL_CHINESE):
-        respell = _traditional_spelling()
-    for centibels, words in enumerate(wordfreq.get_frequency_list(name)[:_RAREST_WORD]):
-        words = [word for word in words if "00" not in word]  # every number is listed as zeros
-        if name == "el":
-            words = [re.sub("σ$", "ς", word) for word in words]
-        elif name == "de":
-            words += [word.replace("ss", "ß") for word in words if "ss" in word]
-        elif tag.partition("-")[0] == "sr":
-            words += [_serbian_cyrillic(word) for word in words]
-        elif respell:
-            words += [spelled for word in words if (spelled := word.translate(respell)) != word]
-        if words:
-            yield centibels, words
+        return methodcaller("translate", _traditional_spelling())
+    if tag.partition("-")[0] == "sr":
+        return _serbian_cyrillic
+    return {"el": partial(re.sub, "σ$", "ς"), "de": partial(re.sub, "ss", "ß")}.get(name)
 
 
 def _traditional_spelling() -> dict[int, str]:
@@ -102,22 +118,6 @@ def _traditional_spelling() -> dict[int, str]:
 def _serbian_cyrillic(word: str) -> str:
     word = word.replace("lj", "љ").replace("nj", "њ").replace("dž", "џ")
     return word.translate(str.maketrans("abvgdđežzijklmnoprstćufhcčš", "абвгдђежзијклмнопрстћуфхцчш"))
-
-
-def _written_forms(words: list[str], name: str, varied: bool) -> Iterator[tuple[str, float]]:
-    for start in range(0, len(words), 1000):
-        some = words[start : start + 1000]
-        spaced = " " + " ".join(some)
-        if name in _UNSPACED:
-            yield _WORD_SEPARATOR + _WORD_SEPARATOR.join(some), 1
-        yield spaced, _UNSPACED_SHARE if name in _UNSPACED else 1
-        if (capitalised := " " + " ".join(word.capitalize() for word in some)) != spaced:
-            yield capitalised, _CAPITALISED
-            if varied:
-                yield spaced.upper(), _UPPER_CASE
-        if varied and name not in _UNSPACED:
-            yield spaced.replace(" ", "-"), _UNSPACED_SHARE
-            yield capitalised.replace(" ", "-"), _UNSPACED_SHARE * _CAPITALISED
 
 
 def _characters(letters: Counter[str], name: str) -> set[str]:

@@ -78,6 +78,10 @@ class TextSource:
         """The same without overlaps, for uses that need not be exact at the cuts in long documents."""
         return (window.text[window.shared :] for window in self.windows())
 
+    def short_texts(self) -> Iterator[str]:
+        """The lines that hold text, for uses that take a few sentences."""
+        return (line for text in self.texts() for line in text.splitlines() if line.strip())
+
     def _documents(self) -> Iterator[Document]:
         if self._rows is not None:
             yield from texts_of(enumerate(self._rows, 1), self.name, "row", self._options)

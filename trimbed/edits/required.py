@@ -109,11 +109,20 @@ def _rules(checkpoint: Checkpoint, selection: Selection) -> Iterator[tuple[str, 
         yield f"preset {name}", resolve_preset(name, spec)
 
 
-def token_ids(spec: TokenizerSpec, token: str, origin: str) -> list[int]:
-    """A token as the vocabulary writes it (`Ġthe`), or else by the text that it stands for (` the`)."""
-    if token in spec.vocab:
+def find_token(spec: TokenizerSpec, token: str, *, every: bool = False) -> list[int]:
+    """A token as the vocabulary writes it (`Ġthe`), or else by its text (` the`), or else as a word (`the`)."""
+    if token in spec.vocab and not every:
         return [spec.vocab[token]]
-    if ids := spec.ids_by_surface_form.get(token) or spec.ids_by_surface_form.get(f" {token}"):
+    as_text, as_word = (spec.ids_by_surface_form.get(text, []) for text in (token, f" {token}"))
+    return (
+        sorted({*as_text, *as_word, *([spec.vocab[token]] if token in spec.vocab else [])})
+        if every
+        else as_text or as_word
+    )
+
+
+def token_ids(spec: TokenizerSpec, token: str, origin: str) -> list[int]:
+    if ids := find_token(spec, token):
         return ids
     raise InputError(f"{origin}: {token!r} is not one token of this vocabulary. Use --keep-text to keep its pieces.")
 

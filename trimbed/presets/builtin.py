@@ -6,7 +6,7 @@ from trimbed.vocab import TokenizerSpec
 from trimbed.vocab.scripts import script_class
 
 # What belongs to no one script, less the pictures that `emoji` is for.
-_SHARED = r"[\p{Script_Extensions=Common}\p{Script_Extensions=Inherited}--\p{Emoji_Presentation}]"
+_SHARED = r"[\p{Script_Extensions=Common}\p{Script=Inherited}--\p{Emoji_Presentation}]"
 # Emoji_Component brings the joiner, variation selector, keycap, tags, flag letters and skin tones; also 0-9, # and *.
 _EMOJI = r"\p{Extended_Pictographic}\p{Emoji_Component}\p{Emoji}"
 

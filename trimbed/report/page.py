@@ -3,6 +3,7 @@
 import html
 import math
 from collections.abc import Sequence
+from pathlib import Path
 
 from trimbed.report.blocks import Bars, Block, Curve, Facts, Note, Table, Tokens, percent, printable
 
@@ -25,12 +26,21 @@ unicode-bidi:plaintext;overflow-wrap:break-word}.trimbed td:last-child{overflow-
 .trimbed code{white-space:pre-wrap;color:#111;background:#cfe3ff;margin-right:2px;padding:1px 2px;border-radius:3px}
 .trimbed code:nth-child(2n){background:#ffe2b8}
 """
+_GENERATOR = '<meta name="generator" content="trimbed">'
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
+
+
+def is_our_page(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as page:
+        return _GENERATOR.encode() in page.read(200)
 
 
 def render_page(heading: str, blocks: Sequence[Block]) -> str:
     return (
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
+        f"{_GENERATOR}"
         '<meta name="viewport" content="width=device-width,initial-scale=1">'
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}"><title>{_escape(heading)}</title>'
         "<style>body{margin:0}.trimbed{min-height:100vh;box-sizing:border-box}</style></head>"

@@ -81,13 +81,19 @@ class Encoder:
 
 
 class Pipeline:
-    """A tokenizer's normalizer and pre-tokenizer."""
+    """A tokenizer's stages before the model."""
 
     def __init__(self, document: dict[str, Any]) -> None:
         stages = {stage: document.get(stage) for stage in ("normalizer", "pre_tokenizer")}
-        self._tokenizer = _load(
-            msgspec.json.encode(stages | {"model": {"type": "WordLevel", "vocab": {}, "unk_token": ""}})
-        )
+        added = {"added_tokens": document.get("added_tokens") or []}
+        # A Unigram model that knows nothing hands each word back whole, as one unknown piece.
+        model = {"type": "Unigram", "vocab": [["\U0010ffff" * 2, 0.0]], "unk_id": 0}
+        self._tokenizer = _load(msgspec.json.encode(stages | added | {"model": model}))
+
+    def pieces(self, text: str) -> list[Token]:
+        """The words that the model is given, with id 0, and the added tokens between them."""
+        encoding = self._tokenizer.encode(text)
+        return list(map(Token, encoding.ids, encoding.tokens, encoding.offsets, encoding.word_ids))
 
     def normalize(self, text: str) -> str:
         normalizer = self._tokenizer.normalizer

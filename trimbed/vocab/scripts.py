@@ -66,6 +66,10 @@ script_of = _ScriptOfCharacter().__getitem__
 
 def token_scripts(spec: TokenizerSpec) -> dict[int, str]:
     """Each token's script, which is that of its last letter."""
+    return spec.derived(_token_scripts)
+
+
+def _token_scripts(spec: TokenizerSpec) -> dict[int, str]:
     scripts = {
         token_id: FRAGMENTS
         if form is None

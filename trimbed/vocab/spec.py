@@ -1,9 +1,9 @@
 """`TokenizerSpec`: a tokenizer.json, held exactly as it was stored, and the facts that follow from it."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import msgspec
 
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from skeletoken import TokenizerModel
 
 Document = dict[str, Any]
+_T = TypeVar("_T")
 
 STAGES = ("normalizer", "pre_tokenizer", "post_processor", "decoder")
 _SEQUENCE_KEYS = dict(zip(STAGES, ("normalizers", "pretokenizers", "processors", "decoders"), strict=True))
@@ -26,11 +27,18 @@ class TokenizerSpec:
     def __init__(self, document: Document) -> None:
         self.document = document
         self.model: Document = document["model"]
+        self._derived: dict[object, Any] = {}
 
     @classmethod
     def load(cls, model: object, revision: str | None = None, *, trust_remote_code: bool = False) -> "TokenizerSpec":
         """From a Hub id, folder or tokenizer.json, or a `tokenizers`, `transformers` or skeletoken object."""
         return model if isinstance(model, TokenizerSpec) else cls(read_document(model, revision, trust_remote_code))
+
+    def derived(self, compute: Callable[["TokenizerSpec"], _T]) -> _T:
+        """`compute(self)`, worked out once."""
+        if compute not in self._derived:
+            self._derived[compute] = compute(self)
+        return cast(_T, self._derived[compute])
 
     def to_json(self) -> bytes:
         return msgspec.json.encode(self.document)

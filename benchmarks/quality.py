@@ -1,0 +1,61 @@
+"""Measures the share of token occurrences that a trim loses on text from another domain.
+
+python benchmarks/quality.py CORPORA [MODEL ...]
+
+CORPORA holds XX.train.jsonl, which is ranked on, and XX.news.jsonl, which is only measured on, for each language XX.
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+
+from trimbed.checkpoint.model import Checkpoint
+from trimbed.corpus.gather import Evidence, gather_evidence
+from trimbed.corpus.sources import TextSource
+from trimbed.edits.required import promised_characters, required_tokens
+from trimbed.edits.selection import Selector
+from trimbed.recipe import Corpus, Dataset, Selection
+
+MODELS = ["FacebookAI/xlm-roberta-base", "google-bert/bert-base-multilingual-cased"]
+
+
+def losses(checkpoint, required, corpora, language):
+    spec = checkpoint.spec
+    train, news = ([TextSource(Dataset(path=str(corpora / f"{language}.{part}.jsonl")))] for part in ("train", "news"))
+    both = gather_evidence(spec, Corpus(), train, [language])
+    use = gather_evidence(spec, Corpus(reference_engine=True), news).counts.total()
+    evidences = {
+        "corpus and language": both,
+        "corpus": Evidence(both.counts),
+        "language": Evidence(None, both.languages),
+    }
+    selectors = {name: Selector(spec, required, evidence) for name, evidence in evidences.items()}
+    counts = both.counts.total()
+    for size in (32_000, 16_000):
+        # The baseline: the corpus's most frequent tokens, with nothing spent on parts or on spelling.
+        kept = {"plain frequency": [i for i in np.argsort(-counts, kind="stable")[:size] if counts[i]]}
+        kept |= {
+            name: list(selector.select(Selection(vocab_size=size)).reasons) for name, selector in selectors.items()
+        }
+        for name, ids in kept.items():
+            yield f"{size:,}, {name}", 1 - use[ids].sum() / use.sum()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpora", type=Path)
+    parser.add_argument("models", nargs="*", default=MODELS)
+    options = parser.parse_args()
+    languages = sorted(path.name.split(".")[0] for path in options.corpora.glob("*.news.jsonl"))
+    for model in options.models:
+        checkpoint = Checkpoint.open(model, with_weights=False)
+        required = required_tokens(checkpoint, Selection(), [], promised_characters(Selection()))
+        columns = [dict(losses(checkpoint, required, options.corpora, language)) for language in languages]
+        print(f"\n| {model} | {' | '.join(languages)} |\n|---|{'--:|' * len(languages)}")
+        for row in columns[0]:
+            print(f"| {row} | {' | '.join(f'{column[row]:.2%}' for column in columns)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

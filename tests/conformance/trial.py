@@ -1,0 +1,140 @@
+"""Trims one tiny model and judges the result with transformers alone."""
+
+import inspect
+import json
+import tempfile
+from pathlib import Path
+
+import torch
+from tokenizers import Tokenizer, models, pre_tokenizers
+
+import trimbed
+from tests.conformance.shrink import FIRST_SPECIAL_ID, ID_KEY, PAD_ID, VOCABULARY, candidates
+from trimbed.checkpoint.model import Checkpoint
+
+EXACT, REFUSED, NOT_BUILT, WRONG = "exact", "refused", "could not be built", "WRONG"
+KEPT = list(range(5, FIRST_SPECIAL_ID, 3))
+
+
+def trial(model_type, class_name):
+    """The outcome, its reason, and the model types that the config nests."""
+    first_error = None
+    for model in candidates(model_type, class_name):
+        with tempfile.TemporaryDirectory() as folder:
+            try:
+                if isinstance(model, Exception):
+                    raise model
+                original, expected = _saved(model, Path(folder, "original"))
+            except Exception as error:  # noqa: BLE001
+                first_error = first_error or error
+                continue
+            return (*_judge(original, expected, Path(folder)), sorted(_nested_types(original.config.to_dict())))
+    return NOT_BUILT, _gist(first_error), []
+
+
+def _saved(model, folder):
+    """The model as it loads from disk, and its outputs."""
+    if not _outputs(model, range(VOCABULARY)).isfinite().any():
+        raise ValueError("its outputs are not finite")
+    if model.can_generate():  # generation configs do not validate every shrunken config
+        model.generation_config = type(model.generation_config)(eos_token_id=VOCABULARY - 1, pad_token_id=PAD_ID)
+    model.save_pretrained(folder)
+    tokenizer = Tokenizer(models.WordLevel({f"w{i}": i for i in range(VOCABULARY)}, unk_token=f"w{VOCABULARY - 2}"))
+    tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+    tokenizer.add_special_tokens([f"w{i}" for i in range(900, VOCABULARY, 50)])
+    tokenizer.save(str(folder / "tokenizer.json"))
+    original = _load(type(model), folder)
+    return original, _outputs(original, range(VOCABULARY))
+
+
+def _load(model_class, folder):
+    torch.manual_seed(0)
+    model, report = model_class.from_pretrained(folder, dtype=torch.float32, output_loading_info=True)
+    if report["missing_keys"] or report["mismatched_keys"]:
+        raise ValueError(
+            f"it does not reload strictly: {sorted(report['missing_keys'] or report['mismatched_keys'])[0]}"
+        )
+    return model.eval()
+
+
+def _judge(original, expected, folder):
+    try:
+        unfamiliar = [t.tensor.name for t in Checkpoint.open(folder / "original").all_tables if not t.is_familiar]
+        trimbed.trim(folder / "original", folder / "result", keep_token_ids=[*KEPT, PAD_ID], verify_model=False)
+    except trimbed.CheckFailed as error:  # caught, but the writer is at fault
+        return WRONG, str(error)
+    except trimbed.InputError as error:
+        return REFUSED, str(error).replace(str(folder / "original"), "The model").split(". ")[0].rstrip(".")
+    vocab = json.loads((folder / "result/tokenizer.json").read_text())["model"]["vocab"]
+    id_map = {int(token[1:]): new_id for token, new_id in vocab.items()}
+    try:
+        assert len(id_map) < VOCABULARY / 2, "too little was trimmed to prove anything"
+        result = _load(type(original), folder / "result")
+        for path, old, new in _ids(original.config.to_dict(), result.config.to_dict()):
+            assert id_map.get(old, old) == new, f"{path} is stale"
+        found = _outputs(result, id_map)
+        if expected.shape[-1] >= VOCABULARY - 100 and found.shape != expected.shape:
+            columns = [old for old in id_map if old < expected.shape[-1]]
+            expected, found = expected[..., columns], found[..., [id_map[old] for old in columns]]
+        torch.testing.assert_close(found, expected, rtol=1e-4, atol=1e-4, equal_nan=True)
+    except Exception as error:  # noqa: BLE001
+        return WRONG, _gist(error)
+    return EXACT, f"{unfamiliar[0]} is known by its size alone, so both models are run" if unfamiliar else ""
+
+
+def _outputs(model, id_map):
+    """Logits, or a dual encoder's text features, for a padded batch. `id_map` gives each old id's number."""
+    config = model.config.get_text_config(decoder=True)
+    eos = getattr(config, "eos_token_id", None)
+    eos = eos[0] if isinstance(eos, list) else eos
+    rows = [[id_map[i] for i in KEPT[start::20][:15]] + [id_map[KEPT[-1]] if eos is None else eos] for start in (0, 1)]
+    rows[0][:3] = [id_map[i] for i in KEPT[:3]]
+    rows[0][3:6] = [id_map[i] for i in KEPT[30:33]]  # these come to rest around where the padding id was
+    ids, mask = torch.tensor(rows), torch.ones(2, 16, dtype=torch.long)
+    ids[1, 11], mask[1, 12:] = ids[1, -1], 0
+    ids[1, 12:] = id_map[PAD_ID]
+    inputs = {"input_ids": ids, "attention_mask": mask}
+    torch.manual_seed(0)
+    with torch.no_grad():
+        if hasattr(model, "get_text_features") and not model.can_generate():
+            features = model.get_text_features(**inputs)
+            return features if torch.is_tensor(features) else features.pooler_output
+        if (
+            getattr(inspect.signature(model.forward).parameters.get("pixel_values"), "default", None)
+            is inspect.Parameter.empty
+        ):
+            size = model.config.vision_config.image_size
+            inputs["pixel_values"] = torch.randn(2, 3, size, size)
+        elif model.config.is_encoder_decoder:
+            inputs = (_signal(model) or inputs) | {"decoder_input_ids": ids}
+        return model(**inputs, use_cache=False).logits
+
+
+def _signal(model):
+    config, name = model.config, model.main_input_name
+    if name == "pixel_values":
+        return {name: torch.randn(2, 3, 32, 32)}
+    if name == "input_values":
+        return {name: torch.randn(2, 4000)}
+    if name == "input_features" and hasattr(config, "num_mel_bins"):
+        return {name: torch.randn(2, config.num_mel_bins, 2 * config.max_source_positions)}
+    return {name: torch.randn(2, 40, 80)} if name == "input_features" else None
+
+
+def _ids(before, after, path=""):
+    for key, old in before.items():
+        if isinstance(old, dict) and old.get("vocab_size", VOCABULARY) == VOCABULARY:
+            yield from _ids(old, after[key], f"{path}{key}.")
+        elif ID_KEY.search(str(key)) and old is not None:
+            pairs = zip(old, after[key], strict=True) if isinstance(old, list) else [(old, after[key])]
+            yield from ((path + key, one, other) for one, other in pairs)
+
+
+def _nested_types(config):
+    nested = [value for value in config.values() if isinstance(value, dict)]
+    own = {value["model_type"] for value in nested if value.get("model_type") and "vocab_size" in value}
+    return own.union(*map(_nested_types, nested))
+
+
+def _gist(error):
+    return f"{type(error).__name__}: {' '.join(str(error).split())[:140]}"

@@ -1,0 +1,123 @@
+"""`tokenize`, `inspect`, and what reaches terminals and pages."""
+
+import json
+import os
+import shutil
+import subprocess
+from html.parser import HTMLParser
+
+import pytest
+from tokenizers import Tokenizer, models, pre_tokenizers
+
+import trimbed
+from tests import tiny
+from trimbed.vocab.probes import PROBES
+
+HOSTILE = [
+    "\x1b[31mred",
+    "\x9b2J\u202e",
+    "</text><script>document.title='ran'</script>",
+    "<img/src=x>",
+    "[bold]x[/bold]",
+]
+
+
+def test_merges_are_replayed_as_worked_by_hand(tmp_path):
+    tokens = ["l", "o", "w", "e", "r", "lo", "low", "er"]
+    Tokenizer(models.BPE({t: i for i, t in enumerate(tokens)}, [("l", "o"), ("lo", "w"), ("e", "r")])).save(
+        str(tmp_path / "t.json")
+    )
+    steps = trimbed.tokenize(tmp_path / "t.json", "lower", merges=True).trace.merges["lower"]
+    assert [(step.rank, " ".join(step.symbols)) for step in steps] == [
+        (None, "l o w e r"),
+        (0, "lo w e r"),
+        (1, "low e r"),
+        (2, "low er"),
+    ]
+
+
+@pytest.mark.parametrize("family", tiny.FAMILIES)
+def test_tokenize_agrees_with_tokenizers(family, checkpoints):
+    tokenizer, is_bpe = tiny.tokenizer(family), "bpe" in family or "byte" in family
+    for text in (*PROBES[::3], "the <mask> river"):
+        trace, expected = trimbed.tokenize(checkpoints(family), text, merges=is_bpe).trace, tokenizer.encode(text)
+        found = [(token.id, token.offsets, token.word) for token in trace.tokens]
+        assert found == list(zip(expected.ids, expected.offsets, expected.word_ids, strict=True))
+        for word, steps in trace.merges.items():
+            assert steps[-1].symbols == [token.value for token in tokenizer.model.tokenize(word)]
+
+
+def test_tokenize_shows_bytes_and_lines_two_tokenizers_up(cli, checkpoints):
+    _, out, _ = cli("tokenize", "-m", checkpoints("byte_level"), "the the")
+    assert '" the"' in out and "20 74 68 65" in out and "Ġthe" in out
+    _, out, _ = cli("tokenize", checkpoints("byte_level"), "the river", "--against", checkpoints("unigram"))
+    assert any('" river"' in line and "Ġriver" in line and "▁river" in line for line in out.splitlines())
+
+
+def test_inspect_counts_what_the_model_has(cli, checkpoints):
+    size = tiny.tokenizer("byte_level").get_vocab_size()
+    found = json.loads(cli("inspect", checkpoints("byte_level"), "--json")[1])
+    assert (found["family"], found["supported"], found["vocabulary_parameters"]) == ("BPE", True, 2 * size * 16)
+    assert found["size"]["parameters"] == tiny.model(size, causal=True).num_parameters()
+    assert sum(found["scripts"].values()) == size and found["scripts"]["Cyrillic"] > 0
+
+
+@pytest.fixture
+def hostile_result(tmp_path):
+    words = [*HOSTILE, *(f"w{number}" for number in range(40))]
+    built = Tokenizer(models.WordLevel({word: i for i, word in enumerate(["?", *words])}, unk_token="?"))
+    built.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+    built.save(str(tmp_path / "<b>.json"))
+    corpus = [f"w0 w0 w1 w1 {' '.join(HOSTILE)} w{a} w{b}" for a in range(20) for b in range(10)]
+    return trimbed.trim(tmp_path / "<b>.json", tmp_path / "out", corpus=iter(corpus), top_k=2)
+
+
+def test_tokens_stay_text_in_a_terminal(cli, hostile_result, tmp_path):
+    for arguments in (
+        ["tokenize", " ".join(HOSTILE)],
+        ["compare", tmp_path / "out"],
+        ["compare", tmp_path / "out", "--json"],
+    ):
+        status, out, _ = cli(arguments[0], hostile_result.source, *arguments[1:])
+        assert status == 0 and "[bold]x[/bold]" in out and not set(out) & set("\x1b\x9b\u202e")
+    assert "\x1b" not in cli("trim", hostile_result.source, "--keep-preset", HOSTILE[0], "--dry-run")[2]
+
+
+class Elements(HTMLParser):
+    def __init__(self, page):
+        super().__init__()
+        self.tags, self.attributes, self.text = set(), set(), ""
+        self.feed(page)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.attributes.update(name for name, _ in attributes)
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_tokens_stay_text_in_a_notebook(hostile_result):
+    page = Elements(hostile_result._repr_html_())
+    assert HOSTILE[2] in page.text and "svg" in page.tags
+    assert not page.tags & {"script", "img", "b", "link"} and not page.attributes & {"src", "href"}
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on the PATH")
+def test_the_report_opens_in_a_browser(hostile_result, tmp_path):
+    flags = "--headless --disable-gpu --no-first-run --disable-background-networking --disable-component-update --disable-sync"
+    as_root = ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
+    command = ["chromium", *flags.split(), *as_root, f"--user-data-dir={tmp_path / 'profile'}", "--dump-dom"]
+    dom = subprocess.check_output([*command, (tmp_path / "out/report.html").as_uri()], text=True, timeout=120)
+    page = Elements(dom)
+    assert "<title>Trimmed" in dom and HOSTILE[2] in page.text and {"svg", "circle", "rect"} <= page.tags
+    assert not page.tags & {"script", "img", "b", "link"}
+    for section in (
+        "Size before and after",
+        "Coverage against",
+        "Tokens by script",
+        "Why tokens",
+        "Most-missed",
+        "Checks",
+    ):
+        assert section in page.text

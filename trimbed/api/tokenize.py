@@ -1,0 +1,32 @@
+"""`tokenize`: see inside a tokenizer."""
+
+from trimbed.errors import InputError
+from trimbed.report.tokenize import TokenizeResult
+from trimbed.source import PathLike, Source
+from trimbed.vocab import TokenizerSpec
+from trimbed.vocab.trace import trace
+
+MAX_CHARACTERS, MAX_CHARACTERS_FOR_MERGES = 20_000, 2_000
+
+
+def tokenize(
+    model: PathLike,
+    text: str,
+    *,
+    merges: bool = False,
+    against: PathLike | None = None,
+    revision: str | None = None,
+    trust_remote_code: bool = False,
+) -> TokenizeResult:
+    """Show `text` at each stage of the stored tokenizer.json, without truncation or padding."""
+    if len(text) > (limit := MAX_CHARACTERS_FOR_MERGES if merges else MAX_CHARACTERS):
+        raise InputError(f"The text is over the limit of {limit:,} characters. For a corpus, use `count` or `compare`.")
+    sources = [Source.open(model, revision), *([] if against is None else [Source.open(against)])]
+    specs = [TokenizerSpec.load(source, trust_remote_code=trust_remote_code) for source in sources]
+    if merges and all(spec.model_type != "BPE" for spec in specs):
+        raise InputError(f"{sources[0].name} is {specs[0].model_type}, which has no merges. Leave out --merges.")
+    traces = [
+        trace(source.name, spec, text, merges and spec.model_type == "BPE")
+        for source, spec in zip(sources, specs, strict=True)
+    ]
+    return TokenizeResult(text=text, trace=traces[0], against=None if against is None else traces[1])

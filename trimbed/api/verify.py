@@ -1,0 +1,49 @@
+"""`verify`: run two models and compare them."""
+
+from itertools import islice
+from typing import Unpack
+
+from trimbed.api.options import CorpusLike, CorpusOptions, make_request
+from trimbed.checkpoint.model import Checkpoint
+from trimbed.checks.models import compare_models
+from trimbed.checks.running import require_torch
+from trimbed.errors import InputError
+from trimbed.progress import say
+from trimbed.report.compare import VerifyResult
+from trimbed.source import PathLike
+
+
+def verify(
+    original: PathLike,
+    result: PathLike,
+    *,
+    corpus: CorpusLike | None = None,
+    max_texts: int = 100,
+    revision: str | None = None,
+    trust_remote_code: bool = False,
+    **corpus_options: Unpack[CorpusOptions],
+) -> VerifyResult:
+    """Run both models on built-in text and the first `max_texts` of the corpus. The verdict is in `passed`."""
+    require_torch("`verify`")
+    if max_texts < 1:
+        raise InputError(f"--max-texts {max_texts} leaves nothing to run. Give 1 or more.")
+    request = make_request(None, {}, corpus, corpus_options)
+    old = Checkpoint.open(original, revision, trust_remote_code=trust_remote_code)
+    new = Checkpoint.open(result, trust_remote_code=trust_remote_code)
+    for checkpoint in (old, new):
+        if not checkpoint.plan.weights:
+            raise InputError(f"{checkpoint.source.name} has no weights to run. For tokenizers, use `compare`.")
+    sources = request.sources(old.source)
+    share = -(-max_texts // max(len(sources), 1))
+    texts = [text for source in sources for text in islice(source.short_texts(), share)]
+    say("Running both models")
+    found = compare_models(old, new, texts)
+    return VerifyResult(
+        original=old.source.name,
+        result=new.source.name,
+        passed=all(check.passed for check in found.checks),
+        checks=found.checks,
+        exact_texts=found.exact_texts,
+        resegmented_texts=found.resegmented_texts,
+        measures=found.measures,
+    )
