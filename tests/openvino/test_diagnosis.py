@@ -84,6 +84,13 @@ def test_a_wrong_template_is_the_post_processor(worker, tmp_path):
     assert diagnosis(tokenizer, "xyz", convert, worker, tmp_path)[:2] == ("post_processor", Cause.PARAMETER)
 
 
+def test_two_stages_that_are_wrong_only_together(worker, tmp_path):
+    """`tokenizers` prepends nothing once the first character has been removed, which the export does not follow."""
+    first = pre.Metaspace(prepend_scheme="first")
+    tokenizer = words("a", "▁a", normalizer=norm.Replace("x", ""), pre_tokenizer=first)
+    assert diagnosis(tokenizer, "xxa", convert, worker, tmp_path) == ("pre_tokenizer", Cause.FINALISATION, "xa")
+
+
 def test_wrong_type_ids_show_in_pairs_only(worker, tmp_path):
     untyped = Template([(6, 0), (-1, 0), (5, 0)], [(6, 0), (-1, 0), (5, 0), (-2, 0), (5, 0)])
     register_handler("post_processor", "BertProcessing")(lambda spec, cls, sep: [untyped])

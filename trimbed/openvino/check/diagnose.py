@@ -16,6 +16,7 @@ from trimbed.openvino.check.limits import input_limit, model_limit, text_step_li
 from trimbed.openvino.check.runner import CRASHED, Batch, Exported, Reference
 from trimbed.openvino.diagnosis import Cause, Diagnosis
 from trimbed.openvino.files import TOKENIZER
+from trimbed.openvino.handlers.added_tokens import spelling
 from trimbed.source import Source
 from trimbed.vocab.auto import load_auto_tokenizer
 from trimbed.vocab.bytelevel import SYMBOL_OF_BYTE
@@ -85,22 +86,30 @@ class Diagnoser:
         return self._in_text_stages(text) or self._in_ids(text, expected["input_ids"][0], actual["input_ids"][0])
 
     def _in_text_stages(self, text: str) -> Finding | None:
-        pieces = [text]
-        for stage in ("normalizer", "pre_tokenizer"):
-            steps, given = self.spec.steps(stage), pieces[0]
-            if not steps or self._agrees(stage, steps, given):
-                pieces = [self.spec.pipeline.normalize(text)]
-                continue
-            for count, step in enumerate(steps, 1):
-                if count == len(steps) or not self._agrees(stage, steps[:count], given):
-                    before = _pipeline(stage, steps[: count - 1]).words(given)
-                    if count > 1 and all(self._agrees(stage, [step], piece) for piece in before):
-                        cause = Cause.FINALISATION if stage == "normalizer" else Cause.SPLIT_MERGE
-                        return stage, cause, f"{step['type']} is right alone, and wrong after the steps before it."
-                    if limit := text_step_limit(step["type"], "".join(before)):
-                        return stage, Cause.OPERATION, limit
-                    return stage, Cause.PARAMETER, f"The {stage} {step['type']} is converted to something else."
-        return None
+        normalizers, pre_tokenizers = self.spec.steps("normalizer"), self.spec.steps("pre_tokenizer")
+        found = self._in_stage("normalizer", normalizers, text)
+        found = found or self._in_stage("pre_tokenizer", pre_tokenizers, self.spec.pipeline.normalize(text))
+        both = _stage("normalizer", normalizers) | _stage("pre_tokenizer", pre_tokenizers)
+        if not found and normalizers and pre_tokenizers and not self._agrees(both, text):
+            return (
+                "pre_tokenizer",
+                Cause.FINALISATION,
+                "The pre-tokenizer is right alone, and wrong after the normalizer.",
+            )
+        return found
+
+    def _in_stage(self, stage: str, steps: list[Document], text: str) -> Finding | None:
+        if not steps or self._agrees(_stage(stage, steps), text):
+            return None
+        shorter = (at for at in range(len(steps) - 1) if not self._agrees(_stage(stage, steps[: at + 1]), text))
+        at = next(shorter, len(steps) - 1)
+        step, given = steps[at], Pipeline(_stage(stage, steps[:at])).words(text)
+        if at and all(self._agrees(_stage(stage, [step]), piece) for piece in given):
+            cause = Cause.FINALISATION if stage == "normalizer" else Cause.SPLIT_MERGE
+            return stage, cause, f"{step['type']} is right alone, and wrong after the steps before it."
+        if limit := text_step_limit(step["type"], "".join(given)):
+            return stage, Cause.OPERATION, limit
+        return stage, Cause.PARAMETER, f"The {stage} {step['type']} is converted to something else."
 
     def _in_ids(self, text: str, expected: list[int], actual: list[int]) -> Finding:
         tokenizer, spec = self.comparison.reference.tokenizer, self.spec
@@ -109,11 +118,8 @@ class Diagnoser:
         has_bare = any(actual[start : start + len(bare)] == bare for start in range(len(actual) + 1))
         if has_bare and self.comparison.differs(Difference("ids", ("",))) and (frame or bare):
             return self._wrong_frame()
-        normalize = spec.pipeline.normalize
-        if any(
-            token in text or (len(normalize(token)) > 0 and normalize(token) in normalize(text))
-            for token in spec.added_tokens.values()
-        ):
+        added, normalized = spec.document.get("added_tokens") or [], spec.pipeline.normalize(text)
+        if any(entry["content"] in text or (spelling(spec, entry) or "\0") in normalized for entry in added):
             return "added_tokens", Cause.PARAMETER, "An added token is found in other places, or gets another id."
         if 'element_type="f16"' in (self.comparison.exported.folder / TOKENIZER).read_text(encoding="utf-8"):
             return "model", Cause.FINALISATION, "The scores were rounded to 16 bits when the file was saved."
@@ -128,9 +134,9 @@ class Diagnoser:
     def _types(self, stage: str) -> str:
         return ", ".join(step["type"] for step in self.spec.steps(stage)) or "none"
 
-    def _agrees(self, stage: str, steps: list[Document], text: str) -> bool:
+    def _agrees(self, stages: Document, text: str) -> bool:
         folder = Path(tempfile.mkdtemp(dir=self.scratch))
-        (file := folder / "tokenizer.json").write_text(json.dumps(_showing(stage, steps, text)))
+        (file := folder / "tokenizer.json").write_text(json.dumps(_showing(stages, text)))
         tokenizer = load_auto_tokenizer(Source.open(file))
         self.convert(tokenizer, folder)
         alone = Comparison(Exported(self.comparison.exported.worker, folder), Reference(tokenizer))
@@ -141,19 +147,15 @@ def _stage(stage: str, steps: Sequence[Document]) -> Document:
     return {stage: {"type": "Sequence", "normalizers" if stage == "normalizer" else "pretokenizers": steps}}
 
 
-def _pipeline(stage: str, steps: Sequence[Document]) -> Pipeline:
-    return Pipeline(_stage(stage, steps))
-
-
-def _showing(stage: str, steps: Sequence[Document], text: str) -> Document:
+def _showing(stages: Document, text: str) -> Document:
     """A tokenizer whose ids show what the steps did: an id for each byte, or one for each expected piece."""
-    document = _stage(stage, steps)
-    if stage == "normalizer":
+    document = dict(stages)
+    if "pre_tokenizer" not in stages:
         options = {"add_prefix_space": False, "trim_offsets": False, "use_regex": False}
         document["pre_tokenizer"] = {"type": "ByteLevel", **options}
         tokens, model = list(SYMBOL_OF_BYTE.values()), {"type": "BPE", "merges": []}
     else:
-        tokens, model = _pipeline(stage, steps).words(text), {"type": "WordLevel", "unk_token": _UNKNOWN}
+        tokens, model = Pipeline(stages).words(text), {"type": "WordLevel", "unk_token": _UNKNOWN}
     vocab = {token: token_id for token_id, token in enumerate(dict.fromkeys([_UNKNOWN, *tokens]))}
     flags = dict.fromkeys(("single_word", "lstrip", "rstrip", "normalized"), False)
     unknown = {"id": 0, "content": _UNKNOWN, "special": True, **flags}

@@ -74,10 +74,11 @@ def check_export(
 
     failing, texts = ordinary.differing + stress.differing - excused, ordinary.texts + stress.texts
     pairs = f"{ordinary.pairs + stress.pairs:,} pairs" if with_pairs else "no pairs (OpenVINO cannot use this template)"
-    detail = f"{failing:,} differences" if failing else "equal ids, masks, type ids and decoded text"
+    detail = _count(failing, "difference") if failing else "equal ids, masks, type ids and decoded text"
     detail += f" on {texts - excused:,} texts and {pairs}"
     detail += f", with a tolerance of {tolerance:g}" if failing and tolerance else ""
-    detail += f"; {excused} more stress probes meet a limit of OpenVINO's operations" if excused else ""
+    detail += f"; a limit of OpenVINO's operations shows on {_count(excused, 'stress probe')}" if excused else ""
+    detail = detail if texts else "Hugging Face encodes none of the texts, so nothing could be compared"
     checks = [Check("OpenVINO tokenizer", texts > 0 and failing <= tolerance * texts, detail)]
     if original:
         unlike, whole = ordinary.unlike_original + stress.unlike_original, ordinary.kept_whole + stress.kept_whole
@@ -85,6 +86,10 @@ def check_export(
         fault = f"{len(unlike):,} texts keep all their tokens but get other ids, such as {''.join(unlike[:1])[:60]!r}"
         checks.append(Check("OpenVINO against the original", not unlike, fault if unlike else same))
     return Verdict(ordinary, stress, checks, faults, limits)
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def _diagnose(diagnoser: Diagnoser, ordinary: Tally, stress: Tally) -> tuple[list[Diagnosis], list[Diagnosis], int]:
