@@ -24,7 +24,7 @@ KEEP = "--keep-preset digits"
 @pytest.fixture
 def workplace(checkpoints, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name in ("model", "cut", "malformed", "wrong_type", "onnx", "gguf", "escape", "modules"):
+    for name in ("model", "cut", "malformed", "wrong_type", "bad_step", "onnx", "gguf", "escape", "modules"):
         shutil.copytree(checkpoints("wordpiece"), name)
     os.truncate("cut/model.safetensors", 9000)
     os.truncate("malformed/tokenizer.json", 500)
@@ -34,6 +34,7 @@ def workplace(checkpoints, tmp_path, monkeypatch):
     Path("theirs").mkdir()
     files = {
         "wrong_type/tokenizer.json": '{"model": {"type": "BPE", "vocab": {"a": "one"}}}',
+        "bad_step/tokenizer.json": '{"model": {"vocab": {"a": 0}}, "normalizer": {"type": "Sequence"}}',
         "escape/model.safetensors.index.json": json.dumps({"weight_map": {"x": "../model/model.safetensors"}}),
         "modules/modules.json": '[{"path": "../model"}]',
         "theirs/thesis.txt": "years of work",
@@ -72,6 +73,7 @@ def workplace(checkpoints, tmp_path, monkeypatch):
         (f"cut -o new/out {KEEP}", "cut off"),
         (f"malformed -o out {KEEP}", "malformed"),
         (f"wrong_type -o out {KEEP}", "$.model.vocab"),
+        (f"bad_step -o out {KEEP}", "malformed"),
         (f"onnx -o out {KEEP}", "only as .onnx"),
         (f"gguf -o out {KEEP}", "only as .gguf"),
         (f"escape -o out {KEEP}", "leads outside"),
@@ -123,7 +125,7 @@ def test_overwrite_replaces_a_result_but_never_a_file_of_the_users(checkpoints, 
     trimbed.trim(checkpoints("unigram"), out, keep_presets="digits", overwrite=True)
     assert trimbed.TokenizerSpec.load(out).model_type == "Unigram" and list(tmp_path.iterdir()) == [out]
     (out / "notes.txt").write_text("mine")
-    with pytest.raises(trimbed.InputError, match="notes.txt"):
+    with pytest.raises(trimbed.InputError, match="holds notes"):
         trimbed.trim(checkpoints("unigram"), out, keep_presets="digits", overwrite=True)
 
 

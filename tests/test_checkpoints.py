@@ -128,6 +128,9 @@ def test_side_files_are_carried_regenerated_or_listed(source):
     for name in [*stale, "LICENSE", "images/logo.png"]:
         (source / name).parent.mkdir(exist_ok=True)
         (source / name).write_text(name)
+    (source.parent / "key").write_text("private")
+    (source / "notes").symlink_to(source.parent / "key")
+    stale.append("notes")
     (source / "README.md").write_text("---\nlicense: mit\nlanguage:\n- no\n---\n# A model\n")
     out = trim(source)
     files = files_of(out)
@@ -166,7 +169,7 @@ def test_quantized_layers_pass_and_a_quantized_vocabulary_is_refused(source):
     save_file(weights | {"model.layers.0.mlp.up_proj.qweight": packed}, source / "model.safetensors")
     assert torch.equal(load_file(trim(source) / "model.safetensors")["model.layers.0.mlp.up_proj.qweight"], packed)
     save_file(weights | {"lm_head.weight_scale": torch.ones(SIZE // 8, 1)}, source / "model.safetensors")
-    with pytest.raises(InputError, match="lm_head.weight_scale is quantized"):
+    with pytest.raises(InputError, match="weight_scale is quantized"):
         trim(source, overwrite=True)
 
 

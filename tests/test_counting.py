@@ -50,6 +50,8 @@ def test_the_fast_engine_serves_real_tokenizers_and_agrees(model, fast):
 
     spec = TokenizerSpec.load(model)
     texts = TEXTS + [f"one{token} two {token}" for token in spec.added_tokens.values()]
+    random, pieces = Random(0), [*"  \n\t\r.-1a山é😀\u0301\u200d\u00a0²ा", "'s", "The"]
+    texts += ["".join(random.choices(pieces, k=random.randint(1, 8))) for _ in range(5000)]
     counter = engine.CountingEngine(spec)
     counts = counter.encode(texts).counts([1] * len(texts))
     assert counter.is_fast

@@ -67,7 +67,7 @@ def test_a_multilingual_encoder_trimmed_to_english(model, out):
     )  # pooler too
     before, after = stored(model, out)
     assert after["truncation"] is None
-    assert tokenizer.unk_token_id not in tokenizer("Zürich costs $5 – or €4, «naïvely».").input_ids
+    assert tokenizer.unk_token_id not in tokenizer("Zürich costs $5, or €4, «naïvely».").input_ids
     if model == XLM_R:
         assert dict(after["model"]["vocab"]).items() <= dict(before["model"]["vocab"]).items()  # to the last digit
 

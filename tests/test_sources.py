@@ -60,6 +60,7 @@ SAVED = {
     "packed.jsonl.xz": lzma.compress(JSONL.encode()),
     "two frames.jsonl.zst": zstandard.compress(JSONL[:30].encode()) + zstandard.compress(JSONL[30:].encode()),
     "clean.csv": table(),
+    "typed.csv": "id, text\n" + "".join(f'1, "{text.replace(chr(34), 2 * chr(34))}"\n' for text in TEXTS),
     "tabs.tsv": table(separator="\t"),
     "excel.csv": "\ufeff" + ("Export of May;\n;\n" + table(("Id", " Text "), ";") + ";\n\n").replace("\n", "\r\n"),
     "title and other column.csv": "Export of May\n\n" + table(("id", "sentence"), ";"),

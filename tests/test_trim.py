@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 import yaml
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, models, normalizers
 from transformers import AutoModelForCausalLM, AutoModelForMaskedLM, AutoTokenizer
 
 import trimbed
@@ -90,6 +90,14 @@ def test_a_language_needs_no_corpus(checkpoints, tmp_path):
     trimbed.trim(checkpoints("wordlevel"), tmp_path / "de", languages="de-AT")
     assert {"дом", "вода", "Дом"} <= vocabulary(tmp_path / "ru") - vocabulary(tmp_path / "de")
     assert {"straße", "größer", "Zürich"} <= vocabulary(tmp_path / "de")  # the list has "strasse" and "zürich"
+
+
+def test_a_character_that_the_normalizer_composes_stays_spelled(tmp_path):
+    built = Tokenizer(models.Unigram([("<unk>", 0.0), ("a", -1.0), ("ă", -2.0), ("ș", -3.0), ("b", -9.0)], unk_id=0))
+    built.normalizer = normalizers.NFC()
+    built.save(str(tmp_path / "tokenizer.json"))
+    trimbed.trim(tmp_path / "tokenizer.json", tmp_path / "out", corpus=iter(["aaaa\u0306"]), top_k=1)
+    assert vocabulary(tmp_path / "out") == {"<unk>", "a", "ă", "b"}
 
 
 def test_the_estimate_comes_from_text_that_was_not_ranked_on(checkpoints):

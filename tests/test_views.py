@@ -105,7 +105,8 @@ def test_tokens_stay_text_in_a_notebook(hostile_result):
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on the PATH")
 def test_the_report_opens_in_a_browser(hostile_result, tmp_path):
-    flags = "--headless --disable-gpu --no-first-run --disable-background-networking --disable-component-update --disable-sync"
+    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
+    flags += " --disable-component-update --disable-sync"
     as_root = ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
     command = ["chromium", *flags.split(), *as_root, f"--user-data-dir={tmp_path / 'profile'}", "--dump-dom"]
     dom = subprocess.check_output([*command, (tmp_path / "out/report.html").as_uri()], text=True, timeout=120)

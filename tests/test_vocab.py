@@ -92,5 +92,5 @@ def test_a_token_depends_on_the_merge_that_is_applied():
 
 
 def test_an_object_without_a_tokenizer_file_is_refused():
-    with pytest.raises(InputError, match="no tokenizer.json form"):
+    with pytest.raises(InputError, match="cannot work on it"):
         TokenizerSpec.load(object())

@@ -62,6 +62,13 @@ class Source:
         if self.inner_path("", file) not in self.files:
             raise InputError(f"{self.name} lacks {file}. Download or copy the model again.")
 
+    def links_elsewhere(self, file: str) -> bool:
+        """Whether a file is a link to one outside the model, other than in the Hub cache's own layout."""
+        if self.location is None or self.is_lone_file or file in self.borrowed:
+            return False
+        target = (self.location / file).resolve()
+        return not target.is_relative_to(self.location) and "blobs" not in target.parts
+
     def is_on_disk(self, file: str) -> bool:
         owner = self.borrowed.get(file, self)
         if owner.location is not None:
@@ -108,7 +115,7 @@ class Source:
 
 def _list_folder(folder: Path) -> dict[str, int]:
     files = {}
-    for parent, folders, names in os.walk(folder):
+    for parent, folders, names in os.walk(folder, followlinks=True):
         folders[:] = [name for name in folders if name not in _PRIVATE_FOLDERS]
         for path in (Path(parent, name) for name in names):
             if path.is_file():

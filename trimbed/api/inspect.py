@@ -1,5 +1,7 @@
 """`inspect`: what a model's vocabulary holds and costs, from its tokenizer and the headers of its weights."""
 
+from typing import overload
+
 from trimbed.backends import backend_for
 from trimbed.checkpoint.manifest import Manifest, read_manifest
 from trimbed.checkpoint.model import Checkpoint
@@ -23,6 +25,16 @@ _EXPLANATIONS = {
 }
 
 
+@overload
+def inspect(model: PathLike, *, revision: str | None = None, trust_remote_code: bool = False) -> InspectResult: ...
+@overload
+def inspect(
+    model: PathLike, *, why: str, revision: str | None = None, trust_remote_code: bool = False
+) -> WhyResult: ...
+@overload
+def inspect(
+    model: PathLike, *, why: str | None, revision: str | None = None, trust_remote_code: bool = False
+) -> InspectResult | WhyResult: ...
 def inspect(
     model: PathLike, *, revision: str | None = None, why: str | None = None, trust_remote_code: bool = False
 ) -> InspectResult | WhyResult:
@@ -30,8 +42,7 @@ def inspect(
     checkpoint = Checkpoint.open(model, revision, trust_remote_code=trust_remote_code)
     if why is not None:
         return _why(checkpoint, why)
-    # A pickle has no header to read.
-    checkpoint.with_weights = all(file.endswith(".safetensors") for file in checkpoint.plan.weights)
+    checkpoint.with_weights = _has_headers(checkpoint)
     spec = checkpoint.spec
     size = Size.of(checkpoint, len(spec.tokens))
     try:
@@ -70,6 +81,18 @@ def inspect(
         unreachable_tokens=unreachable_tokens(spec) if spec.can_encode else [],
         openvino_steps=step_support(spec),
     )
+
+
+def _has_headers(checkpoint: Checkpoint) -> bool:
+    """A pickle has no header to read, and offline only the headers of cached files can be read."""
+    if not all(file.endswith(".safetensors") for file in checkpoint.plan.weights):
+        return False
+    try:
+        return bool(checkpoint.weights) or not checkpoint.plan.weights
+    except InputError:
+        if all(map(checkpoint.source.is_on_disk, checkpoint.plan.weights)):
+            raise
+        return False
 
 
 def _why(checkpoint: Checkpoint, text: str) -> WhyResult:

@@ -93,6 +93,8 @@ def trim(
         will_run_models(checkpoint, recipe)
     required = required_tokens(checkpoint, selection, own_texts, characters)
     check_size(selection, required, spec)
+    if destination and spec.can_encode:
+        spec.encoder.encode([])  # the check will need it, and a file that it refuses is bad input
 
     evidence = gather_evidence(spec, recipe.corpus, sources, recipe.corpus.languages)
     selector = Selector(spec, required, evidence)

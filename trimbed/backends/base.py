@@ -33,4 +33,10 @@ class VocabBackend:
 
     def prior(self, spec: TokenizerSpec) -> dict[int, float]:
         """How often the tokenizer expects each token, on any scale. By default ids are taken as frequency ranks."""
-        return {token_id: 1 / (rank + 100) for rank, token_id in enumerate(spec.model_tokens)}
+        return by_rank(list(spec.model_tokens), spec)
+
+
+def by_rank(commonest_first: list[int], spec: TokenizerSpec) -> dict[int, float]:
+    """Frequencies that fall off with rank (Zipf's law). Tokens that are not listed come last."""
+    listed = {token_id: 1 / (rank + 100) for rank, token_id in enumerate(commonest_first)}
+    return dict.fromkeys(spec.model_tokens, 1 / (len(listed) + 100)) | listed

@@ -1,6 +1,6 @@
 """Byte-pair encoding, where a token can be produced only if its parts can."""
 
-from trimbed.backends.base import VocabBackend
+from trimbed.backends.base import VocabBackend, by_rank
 from trimbed.errors import InputError
 from trimbed.vocab import TokenizerSpec
 from trimbed.vocab.merging import Merger
@@ -29,7 +29,5 @@ class BpeBackend(VocabBackend):
         return dependencies
 
     def prior(self, spec: TokenizerSpec) -> dict[int, float]:
-        # Training merges the most frequent pair first, and frequencies fall off with rank (Zipf's law).
-        results = dict.fromkeys(spec.merge_result(left, right) for left, right in spec.merges)
-        by_rank = {spec.vocab[token]: 1 / (rank + 100) for rank, token in enumerate(results)}
-        return dict.fromkeys(spec.model_tokens, 1 / (len(results) + 100)) | by_rank
+        # Training merges the most frequent pair first.
+        return by_rank(list(dict.fromkeys(spec.vocab[spec.merge_result(*merge)] for merge in spec.merges)), spec)

@@ -1,9 +1,12 @@
 """The families whose tokens stand alone."""
 
 import math
+import re
 
-from trimbed.backends.base import VocabBackend
+from trimbed.backends.base import VocabBackend, by_rank
 from trimbed.vocab import TokenizerSpec
+
+_PLACEHOLDER = re.compile(r"\[unused\d+\]")
 
 
 class WordLevelBackend(VocabBackend):
@@ -24,11 +27,8 @@ class WordPieceBackend(VocabBackend):
 
     def prior(self, spec: TokenizerSpec) -> dict[int, float]:
         # Single characters lead the file in code-point order, which says nothing about their use.
-        prior = super().prior(spec)
-        rarest = min(prior.values())
-        return prior | {
-            i: rarest for i, token in spec.model_tokens.items() if len(token.removeprefix(spec.prefix)) == 1
-        }
+        longer = [i for i, token in spec.model_tokens.items() if len(token.removeprefix(spec.prefix)) > 1]
+        return by_rank([i for i in longer if not _PLACEHOLDER.fullmatch(spec.tokens[i])], spec)
 
 
 class UnigramBackend(VocabBackend):

@@ -9,6 +9,8 @@ from trimbed.source import TOKENIZER_FILE, Source
 
 MANIFEST, REPORT, MODEL_CARD = "trimbed.json", "report.html", "README.md"
 REGENERATED = ("vocab.txt", "vocab.json", "merges.txt")
+NEEDED_TO_LOAD = (".json", ".py", ".jinja")  # a model may behave differently without such a file
+_LINK = "a link to a file outside the model, which may be private"
 
 # Alternatives for the same tensors, best first. transformers picks in the same order.
 _MODEL_WEIGHTS = (
@@ -71,6 +73,8 @@ def plan_files(source: Source, module_folders: list[str]) -> FilePlan:
     }
     for file, path in paths.items():
         name, in_module = path.name, str(path.parent) in module_folders
+        if file == MODEL_CARD and source.links_elsewhere(file):
+            plan.left_out[file] = _LINK
         if file in (MANIFEST, REPORT, MODEL_CARD) or (in_module and name == TOKENIZER_FILE):
             continue  # written anew
         if in_module and name in REGENERATED:
@@ -81,8 +85,12 @@ def plan_files(source: Source, module_folders: list[str]) -> FilePlan:
             plan.left_out[file] = "holds the old vocabulary; tokenizer.json replaces it"
         elif not in_module and path.parts[0] in other_copies:
             plan.left_out[file] = "belongs to another copy of the model"
+        elif _SETTINGS.search(name):
+            plan.settings.append(file)
+        elif source.links_elsewhere(file) and not name.endswith(NEEDED_TO_LOAD):
+            plan.left_out[file] = _LINK
         else:
-            (plan.settings if _SETTINGS.search(name) else plan.copied).append(file)
+            plan.copied.append(file)
     return plan
 
 

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from trimbed.checkpoint import architectures
-from trimbed.checkpoint.files import MODEL_CARD, FilePlan, plan_files, safetensors_name
+from trimbed.checkpoint.files import MODEL_CARD, NEEDED_TO_LOAD, FilePlan, plan_files, safetensors_name
 from trimbed.checkpoint.pickled import convert_pickled
 from trimbed.checkpoint.safetensors_file import WeightFile
 from trimbed.checkpoint.stored_ids import declared_sizes
@@ -147,7 +147,7 @@ class Checkpoint:
             try:
                 self.source.path(file)
             except InputError:
-                if file.endswith((".json", ".py", ".jinja")):  # the model may behave differently without it
+                if file.endswith(NEEDED_TO_LOAD):
                     raise
                 self.plan.leave_out(file, "could not be downloaded")
         for file in self.plan.weights if self.with_weights else ():
@@ -180,7 +180,7 @@ class Checkpoint:
         is_tied = any(section.get("tie_word_embeddings") for section in architectures.sections(self.config))
         if self.weights and not any(is_tied or table.role in ("input", "other") for table in self.all_tables):
             raise InputError(
-                f"No input embedding of {name} has a row for each of the tokenizer's {self.spec.size:,} tokens. "
+                f"{name} stores no input embedding with a row for each of the tokenizer's {self.spec.size:,} tokens. "
                 "Check that the tokenizer and config belong to these weights, or pass --no-trim-model."
             )
 

@@ -40,7 +40,10 @@ class Destination:
 
     def require_apart_from(self, source: Source) -> None:
         for each in (source, *source.borrowed.values()):
-            if each.location and (each.location.is_relative_to(self.path) or self.path.is_relative_to(each.location)):
+            if each.location is None:
+                continue
+            places = [each.location, *((each.location / file).resolve() for file in each.files)]  # files can be links
+            if self.path.is_relative_to(each.location) or any(place.is_relative_to(self.path) for place in places):
                 raise InputError(
                     f"The output {self.name} overlaps the source {each.name}, which trimbed never writes to. "
                     "Choose a folder outside it."

@@ -11,7 +11,7 @@ from trimbed.corpus.engine import CountingEngine
 from trimbed.corpus.sources import TextSource
 from trimbed.progress import byte_progress
 from trimbed.vocab import TokenizerSpec
-from trimbed.vocab.encoder import Encoder
+from trimbed.vocab.encoder import canonical_pipeline
 from trimbed.vocab.renumber import map_pipeline_ids
 from trimbed.vocab.spec import STAGES, flatten
 
@@ -31,9 +31,7 @@ def pipeline_differences(a: TokenizerSpec, b: TokenizerSpec) -> list[tuple[str, 
 
 
 def _pipeline(spec: TokenizerSpec, added: set[str]) -> dict[str, Any]:
-    bare = spec.document | {"model": {"type": "WordLevel", "vocab": {}, "unk_token": ""}, "added_tokens": []}
-    canonical = msgspec.json.decode(Encoder.canonical_json(msgspec.json.encode(bare)))
-    named = map_pipeline_ids(canonical, spec.tokens.get)
+    named = map_pipeline_ids(canonical_pipeline(spec.document), spec.tokens.get)
     options = {key: value for key, value in spec.model.items() if value and key not in ("vocab", "merges", "unk_id")}
     return {
         **{stage: list(flatten(named[stage], stage)) for stage in STAGES},

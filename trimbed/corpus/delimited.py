@@ -27,10 +27,15 @@ def read_delimited(lines: Iterable[str], origin: str, wanted: str | None, *, quo
     if not any(tables.values()):
         return
     separator, header_row, column = _find_header(tables, origin, wanted)
-    width = len(tables[separator][header_row])
+    width = len(header := tables[separator][header_row])
+    spaced = width > 1 and all(name.startswith(" ") for name in header[1:])  # typed by hand: "id, text"
     separator = separator if width > 1 else _NO_SEPARATOR
     reader = csv.reader(
-        chain(head, lines), delimiter=separator, strict=True, quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+        chain(head, lines),
+        delimiter=separator,
+        strict=True,
+        skipinitialspace=spaced,
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
     )
     line = 1
     try:

@@ -1,15 +1,15 @@
 """Counts tokens with `tokie`, many times as fast as `tokenizers`, wherever the two are seen to agree.
 
 `tokie` is close to exact but not exact. So it is compared with `tokenizers` on probes when it starts, on each
-character the first time that it appears, and on a sample of every batch. Texts that hold a character it got wrong go
-to `tokenizers`; after any other difference, everything does.
+character the first time that it appears, and on a sample of every batch. Texts that hold a character or added token
+that it got wrong go to `tokenizers`; after any other difference, everything does.
 """
 
 import re
 import sys
 import tempfile
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, compress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -26,7 +26,7 @@ _REFERENCE_BATCH = 500_000  # characters; `tokenizers` needs over 100 bytes for 
 _UNSEEN, _AGREES, _DIFFERS = 0, 1, 2
 _PRINTABLE_ASCII = np.arange(0x20, 0x7F)
 _HAS_A_WORD = re.compile(r"[^\W_]").search
-_IN_CONTEXT = "{0} a{0}b {0}{0} 1{0}1 .{0}.\n\n{0}\n  {0}'s {0}"
+_IN_CONTEXT = "{0} a{0}b {0}{0} 1{0}1 .{0}.\n\n{0}\n  {0} {0}"
 
 
 class Encoded(NamedTuple):
@@ -53,6 +53,7 @@ class CountingEngine:
         self._verdicts = np.zeros(sys.maxunicode + 1, np.uint8)
         self._sample_size = _FIRST_SAMPLE
         self._characters_seen = 0
+        self._misread: list[str] = []  # longer strings that the fast engine got wrong
 
     @property
     def is_fast(self) -> bool:
@@ -89,22 +90,35 @@ class CountingEngine:
             self._fast = _unless_it_fails(tokie.Tokenizer.from_json, str(path))
         if self.is_fast:
             self._vet(_PRINTABLE_ASCII)
-            probes = [*PROBES, *added_token_probes(list(self._spec.added_tokens.values()))]
-            probes = [probe for probe, ok in zip(probes, self._trusted(probes, _Characters(probes)), strict=True) if ok]
-            if (self._verdicts[_PRINTABLE_ASCII] == _DIFFERS).any() or not self._agreement(probes).all():
+            added = list(self._spec.added_tokens.values())
+            if added and not self._agrees_where_trusted(added_token_probes(added)):
+                self._misread += added
+            if (self._verdicts[_PRINTABLE_ASCII] == _DIFFERS).any() or not self._agrees_where_trusted(PROBES):
                 self._fast = None
+
+    def _agrees_where_trusted(self, texts: Sequence[str]) -> bool:
+        return bool(self._agreement(list(compress(texts, self._trusted(texts, _Characters(texts))))).all())
 
     def _trusted(self, texts: Sequence[str], found: "_Characters") -> NDArray[np.bool_]:
         self._vet(found.distinct[self._verdicts[found.distinct] == _UNSEEN])
         # The engines disagree on text that normalises to nothing, whatever its characters.
         trusted = np.fromiter(map(bool, map(_HAS_A_WORD, texts)), bool, len(texts))
+        if self._misread:
+            holds_one = re.compile("|".join(map(re.escape, self._misread))).search
+            trusted &= ~np.fromiter(map(bool, map(holds_one, texts)), bool, len(texts))
         if (self._verdicts[found.distinct] == _DIFFERS).any():
             places = found.places[self._verdicts[found.points] == _DIFFERS]
             trusted[np.searchsorted(np.cumsum(found.lengths), places, side="right")] = False
         return trusted
 
     def _vet(self, points: NDArray[Any]) -> None:
-        agrees = self._agreement([_IN_CONTEXT.format(chr(point)) for point in points.tolist()])
+        characters = list(map(chr, points.tolist()))
+        agrees = self._agreement([_IN_CONTEXT.format(c) + f"  {c}'s" for c in characters])
+        # A tab is got wrong only before an apostrophe, and code is too full of tabs to send all of it the slow way.
+        for index in np.flatnonzero(~agrees).tolist():
+            if self._agreement([_IN_CONTEXT.format(characters[index])])[0]:
+                agrees[index] = True
+                self._misread.append(f"{characters[index]}'")
         self._verdicts[points] = np.where(agrees, _AGREES, _DIFFERS)
 
     def _agreement(self, texts: list[str]) -> NDArray[np.bool_]:

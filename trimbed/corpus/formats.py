@@ -76,7 +76,7 @@ def _decode(stream: IO[bytes], name: str, encoding: str | None, by_line: bool) -
     read = text.readline if by_line else text.read
     try:
         chunk = read(_CHUNK_CHARACTERS).removeprefix("\ufeff")
-        if "\0" in chunk[:200]:  # UTF-16 without a byte-order mark is valid UTF-8 as often as not
+        if chunk.count("\0", 0, 200) > 1:  # UTF-16 without a byte-order mark is valid UTF-8 as often as not
             raise UnicodeError
         while chunk:
             yield chunk

@@ -1,7 +1,6 @@
 """Token frequencies for a language, from the word lists of `wordfreq` (Robyn Speer; data under CC BY-SA 4.0)."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -132,5 +131,4 @@ def _characters(letters: Counter[str], name: str) -> set[str]:
         used.update(characters_in(rf"[\p{{Script_Extensions={script}}}&&[\p{{P}}\p{{Nd}}\p{{M}}\p{{Lm}}]]"))
     if name in _UNSPACED:
         used.update("，！？：；（）～")
-    cased = "".join(letter + letter.upper() for letter in used)
-    return {*cased, *unicodedata.normalize("NFD", cased)}
+    return set("".join(letter + letter.upper() for letter in used))

@@ -19,8 +19,8 @@ Shares = NDArray[np.float64]
 
 _CORPUS = 0.5  # against the word lists, when there are both
 _PRIOR = 0.003  # small: a multilingual prior spends most of its weight on other languages
-_AGREEMENT = 0.3  # for being both seen and rated highly, which a name that one book repeats is not
-_SHARED_TOKENS = 0.03  # numbers and punctuation, which word lists lack and the prior knows well
+_AGREEMENT = 0.1  # for being both seen and rated highly, which a name that one book repeats is not
+_SHARED_TOKENS = 0.02  # numbers and punctuation, which word lists lack and the prior knows well
 _LEAST_SCRIPT_SHARE = {SHARED: 0.05, "Latin": 0.02}  # text in every script has names and units in Latin
 _GRAM, _GRAM_SLOTS = 4, 1 << 21
 
@@ -43,12 +43,16 @@ class Ranking:
     def expected(self) -> Shares:
         traits, observed = self._spec.derived(_Traits), self.observed
         # With no evidence, the keep rules say which scripts are in use.
-        seen = observed if observed.any() else _shares(np.bincount(list(self._required), minlength=len(observed)) * 1.0)
+        seen = (
+            observed
+            if observed.any()
+            else _shares(np.bincount(list(self._required), minlength=len(observed)).astype(float))
+        )
         script_shares = np.bincount(traits.script, seen) + [_LEAST_SCRIPT_SHARE.get(s, 0) for s in traits.script_names]
 
         def within_scripts(weights: Shares) -> Shares:
-            scale: Shares = script_shares / np.bincount(traits.script, weights).clip(min=1e-300)
-            return weights * scale[traits.script]
+            scale = script_shares / np.bincount(traits.script, weights).clip(min=1e-300)
+            return np.asarray(weights * scale[traits.script])
 
         prior = within_scripts(np.sqrt(traits.prior))  # flattened, as it was learned on other text
         if observed.any():

@@ -101,7 +101,8 @@ def _rules(checkpoint: Checkpoint, selection: Selection) -> Iterator[tuple[str, 
             yield "keep-token", token_ids(spec, token, f"{file}, line {number}")
     if selection.keep_texts:
         yield "keep-text", chain.from_iterable(spec.encoder.encode(selection.keep_texts))
-        if checkpoint.config or "tokenizer_config.json" in checkpoint.settings:
+        named = checkpoint.settings.get("tokenizer_config.json", {}).get("tokenizer_class")
+        if (named or checkpoint.config) and named not in ("PreTrainedTokenizerFast", "TokenizersBackend"):
             yield "keep-text", _ids_under_transformers(checkpoint, selection.keep_texts)
     for pattern in selection.keep_patterns:
         yield "keep-pattern", _pattern_ids(spec, pattern)

@@ -1,5 +1,6 @@
 """The tokens that keep characters from becoming unknown."""
 
+import unicodedata
 from collections.abc import Collection
 
 from trimbed.backends import VocabBackend
@@ -7,7 +8,13 @@ from trimbed.vocab import TokenizerSpec
 from trimbed.vocab.merging import characters_as_tokens
 
 ALWAYS_SPELLED = frozenset(
-    [*map(chr, range(0x20, 0x7F)), *"\t\n\r\u00a0", *"‘’‚“”„«»‹›‐‑‒–—―…•·′″¡¿§¶†‡°©®™×÷±−‰", *"¢£¤¥€₹₽₩₪₫₴₺₦₱฿₿"]
+    [
+        *map(chr, range(0x20, 0x7F)),
+        *"\t\n\r\u00a0",
+        *"‘’‚“”„«»‹›‐‑‒–—―…•·′″¡¿§¶†‡°©®™±−‰",
+        *"¢£¤¥€₹₽₩₪₫₴₺₦₱฿₿",
+        *map(chr, range(0xC0, 0x100)),  # text in any language names Zürich and São Paulo
+    ]
 )
 
 
@@ -27,6 +34,13 @@ def spelling_ids(spec: TokenizerSpec, backend: VocabBackend, characters: Collect
     # Of a large script, few characters are in the vocabulary at all.
     normalised = {*pipeline.normalize(" ".join(sorted(characters))), *characters}
     relevant = {character for character in normalised if character in spec.characters or character == " "}
+    if marks := {character for character in characters if unicodedata.combining(character) or "ᄀ" <= character <= "ᇿ"}:
+        # A letter and its accent, or Korean letters, may be composed into a character that the text never had.
+        known = normalised | ALWAYS_SPELLED
+        for character in spec.characters:
+            parts = unicodedata.normalize("NFD", character)
+            if not marks.isdisjoint(parts) and known.issuperset(parts):
+                relevant.add(character)
     words = {word for character in relevant for word in pipeline.words(in_every_position(character))}
     forms = {form for word in words for form in characters_as_tokens(spec, word)}
     tokens = {form for form in forms if form in spec.vocab}

@@ -25,6 +25,7 @@ unicode-bidi:plaintext;overflow-wrap:break-word}.trimbed td:last-child{overflow-
 .trimbed svg{display:block;width:100%}.trimbed text{fill:var(--soft);font-size:13px}.trimbed .ink{fill:var(--ink)}
 .trimbed code{white-space:pre-wrap;color:#111;background:#cfe3ff;margin-right:2px;padding:1px 2px;border-radius:3px}
 .trimbed code:nth-child(2n){background:#ffe2b8}
+@media(max-width:480px){.trimbed{padding:8px;font-size:14px}.trimbed section{padding:10px}}
 """
 _GENERATOR = '<meta name="generator" content="trimbed">'
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"

@@ -1,15 +1,16 @@
 """Runs `tokenizers`. Its API changes in 1.0, so the rest of the package goes through these two classes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 import msgspec
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, pre_tokenizers
 
 from trimbed.errors import InputError, first_line
 
 FAMILIES = ("BPE", "Unigram", "WordLevel", "WordPiece")
+_GROUP = 64
 
 
 class Token(NamedTuple):
@@ -26,6 +27,13 @@ def _load(data: bytes) -> Tokenizer:
         raise
     except BaseException as error:  # noqa: BLE001 (a Rust panic is no Exception)
         raise InputError(f"tokenizer.json is malformed ({first_line(error)}). Restore or export it again.") from None
+
+
+def canonical_pipeline(document: dict[str, Any]) -> dict[str, Any]:
+    """All but the model and added tokens, in today's form and with every default spelled out."""
+    bare = document | {"model": {"type": "WordLevel", "vocab": {}, "unk_token": ""}, "added_tokens": []}
+    canonical: dict[str, Any] = msgspec.json.decode(Encoder.canonical_json(msgspec.json.encode(bare)))
+    return canonical
 
 
 class Encoder:
@@ -71,6 +79,23 @@ class Encoder:
             return [token.id for token in self._model.tokenize(word)]
         except Exception:  # noqa: BLE001 (it cannot be spelled, and there is no unknown token)
             return []
+
+    def split_when_alone(self, tokens: Mapping[int, str]) -> list[int]:
+        """The ids that the model stage does not give for their own token. Nearly all are given, so it asks in bulk."""
+        bare = Tokenizer(self._model)
+        bare.pre_tokenizer = pre_tokenizers.CharDelimiterSplit("\0")
+        ids, texts = list(tokens), list(tokens.values())
+        doubtful = []
+        for start in range(0, len(ids), _GROUP * 512):
+            groups = [slice(at, at + _GROUP) for at in range(start, min(start + _GROUP * 512, len(ids)), _GROUP)]
+            try:
+                found = [each.ids for each in bare.encode_batch_fast(["\0".join(texts[group]) for group in groups])]
+            except Exception:  # noqa: BLE001 (one cannot be spelled, and there is no unknown token)
+                found = [[]] * len(groups)
+            doubtful += [
+                i for group, given in zip(groups, found, strict=True) if given != ids[group] for i in ids[group]
+            ]
+        return [token_id for token_id in doubtful if self.encode_word(tokens[token_id]) != [token_id]]
 
     def decode(self, sequences: Sequence[Sequence[int]]) -> list[str]:
         return list(self._tokenizer.decode_batch(sequences, skip_special_tokens=False))

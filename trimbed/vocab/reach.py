@@ -23,5 +23,8 @@ def reachability(spec: TokenizerSpec) -> Callable[[str], bool]:
 
 
 def unreachable_tokens(spec: TokenizerSpec) -> list[str]:
-    is_reachable, exempt = reachability(spec), {*spec.added_tokens, *spec.fallback_bytes, spec.unk_id}
-    return [token for i, token in spec.model_tokens.items() if i not in exempt and not is_reachable(token)]
+    exempt = {*spec.added_tokens, *spec.fallback_bytes, spec.unk_id}
+    can_ask = spec.model_type in ("BPE", "Unigram") and not (spec.prefix or spec.suffix)
+    doubtful = spec.encoder.split_when_alone(spec.model_tokens) if can_ask else spec.model_tokens
+    is_reachable = reachability(spec)
+    return [spec.tokens[i] for i in doubtful if i not in exempt and not is_reachable(spec.tokens[i])]

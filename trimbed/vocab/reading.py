@@ -9,16 +9,13 @@ import msgspec
 from trimbed.errors import InputError
 from trimbed.source import TOKENIZER_FILE, Source
 from trimbed.vocab.auto import load_auto_tokenizer
+from trimbed.vocab.encoder import canonical_pipeline
 
 MAX_TOKENIZER_BYTES = 1 << 30
 MAX_TOKEN_ID = 1 << 24
 _OLDER_VOCABULARY_ENDINGS = ("vocab.txt", "vocab.json", ".model", ".spm", ".tiktoken", "tekken.json")
 
 _Id = Annotated[int, msgspec.Meta(ge=0, le=MAX_TOKEN_ID)]
-
-
-class _Step(msgspec.Struct):
-    type: str
 
 
 class _AddedToken(msgspec.Struct):
@@ -38,10 +35,6 @@ class _Shape(msgspec.Struct):
 
     model: _Model
     added_tokens: list[_AddedToken] | None = None
-    normalizer: _Step | None = None
-    pre_tokenizer: _Step | None = None
-    post_processor: _Step | None = None
-    decoder: _Step | None = None
 
 
 def read_document(model: Any, revision: str | None, trust_remote_code: bool) -> dict[str, Any]:
@@ -99,7 +92,10 @@ def _serialise(tokenizer: Any) -> str:
 def _parse(data: bytes, origin: str) -> dict[str, Any]:
     try:
         document: dict[str, Any] = msgspec.json.decode(data.removeprefix(codecs.BOM_UTF8))
-        msgspec.convert(document, _Shape)
+        model = msgspec.convert(document, _Shape).model
+        if not model.vocab or (model.unk_id or 0) >= len(model.vocab):
+            raise msgspec.ValidationError("its vocabulary is empty, or lacks the unknown token's id")
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise InputError(f"The tokenizer.json of {origin} is malformed: {error}. Restore or export it again.") from None
+    canonical_pipeline(document)  # for its errors
     return document

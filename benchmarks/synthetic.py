@@ -1,0 +1,51 @@
+"""Large inputs, made on the spot, for seeing that memory does not grow with them."""
+
+import json
+import shutil
+
+import numpy as np
+
+from trimbed.checkpoint.safetensors_file import TensorInfo, write_weights
+from trimbed.source import Source
+
+
+def large_checkpoint(folder, tokenizer_from):
+    """8 GB in four shards: a 2 GB embedding table and head for that tokenizer's 250,002 tokens, and 4 GB of layers."""
+    folder.mkdir()
+    shutil.copy(Source.open(tokenizer_from).path("tokenizer.json"), folder)
+    config = {"model_type": "llama", "vocab_size": 250_002, "hidden_size": 4096, "eos_token_id": 2}
+    shards = [{name: (250_002, 4096)} for name in ("model.embed_tokens.weight", "lm_head.weight")]
+    shards += [
+        {f"model.layers.{n}.mlp.up_proj.weight": (16_384, 4096) for n in range(first, first + 15)} for first in (0, 15)
+    ]
+    noise, weight_map = np.random.default_rng(0).integers(0, 256, (1 << 24) + 1, np.uint8), {}
+    for number, shapes in enumerate(shards):
+        tensors = [TensorInfo(name, "BF16", shape, 2 * shape[0] * shape[1]) for name, shape in shapes.items()]
+        size = sum(tensor.nbytes for tensor in tensors)
+        blocks = (noise[: size - start] for start in range(0, size, len(noise)))
+        write_weights(folder / f"model-{number}.safetensors", tensors, {"format": "pt"}, blocks)
+        weight_map |= dict.fromkeys(shapes, f"model-{number}.safetensors")
+    (folder / "model.safetensors.index.json").write_text(json.dumps({"weight_map": weight_map}))
+    (folder / "config.json").write_text(json.dumps(config))
+
+
+def tenfold(corpus, target):
+    """Ten copies, each with its vowels and some consonants rotated, so that the words are new."""
+    with target.open("w", encoding="utf-8") as out:
+        for copy in range(10):
+            rings = (("aeiou", copy % 5), ("rst", copy // 5), ("аеиоу", copy % 5))
+            table = {ord(a): b for ring, by in rings for a, b in zip(ring, ring[by:] + ring[:by], strict=True)}
+            with corpus.open(encoding="utf-8") as lines:
+                for line in lines:
+                    out.write(
+                        json.dumps({"text": json.loads(line)["text"].translate(table)}, ensure_ascii=False) + "\n"
+                    )
+
+
+def one_line(corpus, target, separator):
+    words, size = [], 0
+    with corpus.open(encoding="utf-8") as lines:
+        while size < 20_000_000:
+            words.append(separator.join(json.loads(next(lines))["text"].split()))
+            size += len(words[-1].encode())
+    target.write_text(json.dumps({"text": separator.join(words)}, ensure_ascii=False) + "\n", encoding="utf-8")
