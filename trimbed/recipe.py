@@ -12,6 +12,9 @@ from trimbed.source import PathLike
 
 Positive = Annotated[int, Meta(ge=1)]
 Format = Literal["text", "jsonl", "json", "csv", "plain-tsv", "parquet", "arrow"]
+Family = Literal["bpe", "wordpiece", "unigram", "wordlevel"]
+Normalization = Literal["none", "nfc", "nfkc", "nfd", "nfkd"]
+VocabSize = Annotated[int, Meta(ge=1, le=4_000_000)]
 MAX_RECIPE_BYTES = 10_000_000
 
 
@@ -41,6 +44,7 @@ class Corpus(Section):
     balance: bool = False
     scheduler: str | None = None
     reference_engine: bool = False
+    sample_mb: Annotated[float, Meta(gt=0, le=1e6)] | None = None  # how much text a trainer is given
 
 
 class Selection(Section):
@@ -57,8 +61,30 @@ class Selection(Section):
     top_k: Positive | None = None
 
 
+class Extension(Section):
+    new_tokens: VocabSize | None = None
+    add_tokens: list[str] = []
+    add_token_files: list[str] = []
+    add_special_tokens: list[str] = []
+
+
+class Training(Section):
+    vocab_size: VocabSize | None = None
+    family: Family | None = None
+    lowercase: bool = False
+    normalization: Normalization | None = None
+    split_digits: bool = False
+    byte_fallback: bool = False
+    special_tokens: list[str] = []
+
+
 class Embeddings(Section):
     pad_to_multiple_of: Annotated[int, Meta(ge=1, le=65536)] | None = None
+    init: str | None = None
+    calibrate: bool = False
+    calibrate_steps: Positive | None = None
+    calibrate_seconds: Annotated[float, Meta(gt=0, le=1e9)] | None = None
+    device: str | None = None
 
 
 class Recipe(Section):
@@ -71,7 +97,34 @@ class Recipe(Section):
     openvino: bool = False
     corpus: Corpus = field(default_factory=Corpus)
     selection: Selection = field(default_factory=Selection)
+    extension: Extension = field(default_factory=Extension)
+    training: Training = field(default_factory=Training)
     embeddings: Embeddings = field(default_factory=Embeddings)
+
+
+# What each command acts on: a key of the top level, a whole section, or one key of a section.
+_WRITING = {"output_dir", "overwrite", "openvino", "corpus.datasets", "corpus.balance"}
+_EDITING = _WRITING | {"model", "revision", "trim_model", "verify_model", "embeddings.pad_to_multiple_of"}
+_COUNTING = {"corpus.counts", "corpus.languages", "corpus.scheduler", "corpus.reference_engine"}
+_HONOURED = {
+    "trim": _EDITING | _COUNTING | {"selection"},
+    "extend": _EDITING | {"corpus.sample_mb", "embeddings", "extension"},
+    "retrain": _EDITING | {"corpus.sample_mb", "embeddings", "training.vocab_size"},
+    "train": _WRITING | {"corpus.sample_mb", "training"},
+}
+
+
+def require_honoured(recipe: Recipe, command: str) -> None:
+    """Refuse a key that `command` would have to ignore."""
+    for name, value in msgspec.to_builtins(recipe).items():
+        for key in [f"{name}.{inner}" for inner in value] if isinstance(value, dict) else [name]:
+            users = [user for user, keys in _HONOURED.items() if {name, key} & keys]
+            if command not in users:
+                hint = " Here the size is training.vocab_size." if key == "selection.vocab_size" else ""
+                raise InputError(
+                    f"`{command}` has no use for the recipe's {key}, which is for {' and '.join(users)}. "
+                    f"Remove it.{hint if 'train' in command else ''}"
+                )
 
 
 def ready_recipes() -> dict[str, Path]:
@@ -136,7 +189,8 @@ def _validate(data: Any, where: str) -> Recipe:
         at = f" at {place.rstrip('`')}" if place else ""
         if "unknown field" in problem:
             key = problem.split("`")[1]
-            homes = {name: section for section in Section.__subclasses__() for name in section.__struct_fields__}
+            sections = reversed(Section.__subclasses__())  # of two that share a key, the first is named
+            homes = {name: section for section in sections for name in section.__struct_fields__}
             hint = suggest(key, homes)
             if key in homes:
                 home = {Recipe: "the top level", Dataset: "corpus.datasets"}.get(homes[key])

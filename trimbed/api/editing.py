@@ -1,7 +1,7 @@
 """The stages that every edit shares: write, check, describe, publish."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 from pathlib import Path
@@ -14,6 +14,7 @@ from trimbed.checkpoint.files import MODEL_CARD, REPORT
 from trimbed.checkpoint.manifest import Check, Manifest, write_manifest
 from trimbed.checkpoint.model import Checkpoint
 from trimbed.checkpoint.publish import Destination
+from trimbed.checkpoint.rowmap import RowMap
 from trimbed.checkpoint.writer import write_all_weights, write_tokenizer_and_settings
 from trimbed.checks import require_passed
 from trimbed.checks.static import check_staged
@@ -88,8 +89,9 @@ def write_edit(
     destination: Destination,
     result: EditResult,
     texts: Sequence[str],
+    improve_rows: Callable[[Path], RowMap] | None = None,
 ) -> EditResult:
-    """`texts` are a sample of the corpus, for the checks."""
+    """`texts` are a sample of the corpus, for the checks. `improve_rows` is shown the result before they run."""
     run_models = will_run_models(checkpoint, recipe)
     checkpoint.fetch()
     result.left_out |= checkpoint.plan.left_out
@@ -99,6 +101,8 @@ def write_edit(
             weights = pool.submit(write_all_weights, checkpoint, edit.rows, staged)
             write_tokenizer_and_settings(checkpoint, edit.spec, edit.rows, staged, destination.name)
             weights.result()
+        if improve_rows:
+            write_all_weights(checkpoint, improve_rows(staged), staged)
         say("Checking")
         result.checks = require_passed(check_staged(checkpoint, edit, staged, texts))
         if run_models:
@@ -153,6 +157,7 @@ def _for_the_record(recipe: dict[str, Any], source: Source | None) -> dict[str, 
     """Without what concerns only this run or this machine, and pinned to the commit that was read."""
     recipe = {key: value for key, value in recipe.items() if key not in ("output_dir", "overwrite")}
     recipe.get("corpus", {}).pop("scheduler", None)
+    recipe.get("embeddings", {}).pop("device", None)
     if source and source.revision:
         recipe = {"model": source.name, "revision": source.revision} | recipe | {"revision": source.revision}
     return {key: value for key, value in recipe.items() if value != {}}

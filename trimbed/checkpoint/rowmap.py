@@ -3,16 +3,20 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from trimbed.checkpoint.safetensors_file import WeightFile
+from trimbed.checkpoint.safetensors_file import BLOCK_BYTES, WeightFile
 from trimbed.checkpoint.tables import Table
 from trimbed.errors import InputError
 
 NEW, PADDING = -1, -2
+# What a table's rows do: a generating model reads them, predicts with them, or both; an encoder reads them.
+Use = Literal["input", "output", "tied", "encoder", "bias", "other"]
+
+_ROWS_FOR_THE_MEAN = 16_384
 
 _NUMPY_NAMES = {
     **{"F64": "float64", "F32": "float32", "F16": "float16", "BF16": "bfloat16", "BOOL": "bool", "U8": "uint8"},
@@ -33,7 +37,7 @@ class OldTable:
 
     table: Table
     file: WeightFile
-    is_tied: bool  # an input table with no output table beside it, which a language model then also predicts with
+    use: Use
 
     @cached_property
     def dtype(self) -> np.dtype[Any]:
@@ -46,6 +50,19 @@ class OldTable:
     def read(self, ids: NDArray[np.int64]) -> NDArray[np.float32]:
         rows = self.file.rows(self.table.tensor, self.table.axis, ids, slice(None)).view(self.dtype)
         return rows.swapaxes(0, 1).reshape(len(ids), -1).astype(np.float32)
+
+    @property
+    def rows_at_once(self) -> int:
+        """How many rows to `read` at a time, to keep memory small."""
+        return max(1024, BLOCK_BYTES * self.table.rows // self.table.tensor.nbytes)
+
+    @cached_property
+    def mean(self) -> NDArray[np.float32]:
+        """The mean row, over an even sample of a long table."""
+        ids = np.arange(0, self.table.rows, self.table.rows // _ROWS_FOR_THE_MEAN + 1)
+        parts = np.array_split(ids, -(-len(ids) // self.rows_at_once))
+        total = np.sum([self.read(part).sum(axis=0, dtype=np.float64) for part in parts], axis=0)
+        return np.asarray(total / len(ids), np.float32)
 
     def to_stored(self, rows: NDArray[Any]) -> NDArray[np.uint8]:
         """The inverse of `read`, shaped like `WeightFile.rows`."""

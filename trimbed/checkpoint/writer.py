@@ -3,6 +3,7 @@
 import json
 import shutil
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -10,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trimbed.checkpoint.files import safetensors_name
+from trimbed.checkpoint.growth_settings import declare_added_tokens
 from trimbed.checkpoint.model import ADAPTER_CONFIG, Checkpoint
 from trimbed.checkpoint.needs import rewriter_input
-from trimbed.checkpoint.rowmap import NEW, PADDING, OldTable, RowMap
+from trimbed.checkpoint.rowmap import NEW, PADDING, OldTable, RowMap, Use
 from trimbed.checkpoint.safetensors_file import TensorInfo, row_blocks, write_weights
 from trimbed.checkpoint.stored_ids import Rewriter
 from trimbed.errors import InputError
@@ -41,6 +43,8 @@ def write_tokenizer_and_settings(
     for file in plan.settings:
         settings = checkpoint.settings.get(file)
         new = settings and _renumbered(checkpoint, file, spec, rows)
+        if new:
+            new = declare_added_tokens(checkpoint, file, new, spec)
         if new and file == "generation_config.json" and rows.padding_ids():
             new["suppress_tokens"] = (new.get("suppress_tokens") or []) + rows.padding_ids()
         if new and file == ADAPTER_CONFIG:
@@ -79,12 +83,34 @@ def new_tensors(checkpoint: Checkpoint, file: str, rows: RowMap) -> list[TensorI
 
 def old_tables(checkpoint: Checkpoint) -> dict[tuple[str, str], OldTable]:
     """By file and tensor name."""
-    has_head = any(table.role == "output" for table in checkpoint.all_tables)
-    return {
-        (file, name): OldTable(table, checkpoint.weights[file], is_tied=table.role == "input" and not has_head)
+    tables = {
+        (file, name): OldTable(table, checkpoint.weights[file], table.role)
         for file, tables in checkpoint.tables.items()
         for name, table in tables.items()
     }
+    inputs, heads = ([old for old in tables.values() if old.use == role] for role in ("input", "output"))
+
+    def use(old: OldTable) -> Use:
+        if old.use not in ("input", "output"):
+            return old.use
+        if "lora_" in old.table.tensor.name:
+            return "other"
+        # A file can store a tied table twice, and the copies must stay equal. The config does not reliably say so.
+        has_twin = any(_look_alike(old, other) for other in (heads if old.use == "input" else inputs))
+        if has_twin or not any("lora_" not in head.table.tensor.name for head in heads):
+            return "tied" if checkpoint.generates else "encoder"
+        reads_only = not checkpoint.generates or checkpoint.config.get("is_encoder_decoder")
+        return "encoder" if old.use == "input" and reads_only else old.use
+
+    return {key: replace(old, use=use(old)) for key, old in tables.items()}
+
+
+def _look_alike(one: OldTable, other: OldTable) -> bool:
+    if one.table.tensor.shape != other.table.tensor.shape:
+        return False
+    ids = np.arange(0, one.table.rows, one.table.rows // 16 + 1)
+    first, second = (old.file.rows(old.table.tensor, old.table.axis, ids, slice(None)) for old in (one, other))
+    return np.array_equal(first, second)
 
 
 def older_vocabulary_file(name: str, spec: TokenizerSpec) -> bytes:
@@ -110,7 +136,7 @@ def _renumbered(checkpoint: Checkpoint, file: str, spec: TokenizerSpec, rows: Ro
     def new_id(old: int, optional: bool) -> int | None:
         if old in rows.id_map or optional:
             return rows.id_map.get(old)
-        if old >= known_ids:  # it named nothing before either, as class defaults often do
+        if old >= known_ids:  # it named nothing before, as class defaults often do
             return old
         raise InputError(f"{file} uses the id {old}, and the new vocabulary has no place for that token.")
 

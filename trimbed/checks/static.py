@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 
 from trimbed.checkpoint.files import safetensors_name
+from trimbed.checkpoint.growth_settings import without_added_tokens
 from trimbed.checkpoint.manifest import Check
 from trimbed.checkpoint.model import ADAPTER_CONFIG, Checkpoint
 from trimbed.checkpoint.needs import rewriter_input
@@ -98,12 +99,16 @@ def _same_bytes(one: np.ndarray, other: np.ndarray) -> bool:
 
 def _id_faults(source: Checkpoint, result: Checkpoint) -> Iterator[str]:
     shared = source.spec.vocab.keys() & result.spec.vocab.keys()
-    for file in source.settings:
+    fresh = set(result.spec.added_tokens.values()) - set(source.spec.added_tokens.values())
+    for file, settings in source.settings.items():
+        written = without_added_tokens(file, result.settings.get(file, {}), fresh)
         before, after = (
-            ids_as_names(rewriter_input(file, side.settings.get(file, {})), side.spec.tokens, side.sizes, shared)
-            for side in (source, result)
+            ids_as_names(rewriter_input(file, stored), side.spec.tokens, side.sizes, shared)
+            for side, stored in ((source, settings), (result, written))
         )
         for path, old, new in differences(before, after):
+            if old == "no token" and result.spec.size > source.spec.size:  # an id beyond the end, which has now moved
+                continue
             if not (file == ADAPTER_CONFIG and path in ("base_model_name_or_path", "revision")):
                 yield f"{file}: {path} was {old!r:.80} and is {new!r:.80}"
 

@@ -5,8 +5,10 @@ from collections.abc import Iterator, Sequence
 from trimbed.checkpoint.manifest import Check
 from trimbed.checkpoint.model import Checkpoint
 from trimbed.checks import outcome
+from trimbed.checks.growth import growth_checks
 from trimbed.checks.settings import differences
 from trimbed.edits.edit import VocabEdit
+from trimbed.edits.extension_given import reads_as_well
 from trimbed.edits.spelling import in_every_position
 from trimbed.vocab import TokenizerSpec
 from trimbed.vocab.probes import PROBES, added_token_probes
@@ -25,12 +27,14 @@ def tokenizer_checks(source: Checkpoint, result: Checkpoint, edit: VocabEdit, te
     if not (checks[0].passed and new.can_encode):
         return checks
     checks.append(_same_tokens(old, new, edit, texts))
+    if not edit.is_trim:
+        checks += growth_checks(source, result, edit, texts)
     checks.append(outcome("spelling", _spelling_faults(old, new, edit), "no promised character became unknown"))
-    if new.model_type == "BPE":
+    if new.model_type == "BPE" or not edit.is_trim:
         was_reachable = reachability(old)
         lost = (token for token in unreachable_tokens(new) if token not in old.vocab or was_reachable(token))
-        faults = (f"no merge produces {token!r}" for token in lost)
-        checks.append(outcome("reachability", faults, "no token has become impossible to produce"))
+        faults = (f"encoding never produces {token!r}" for token in lost)
+        checks.append(outcome("reachability", faults, "encoding can produce each token, unless it could not before"))
     return checks
 
 
@@ -52,6 +56,12 @@ def _data_faults(old: TokenizerSpec, new: TokenizerSpec, edit: VocabEdit) -> Ite
         remaining = iter(old.merges)
         if not all(merge in remaining for merge in new.merges):
             yield "the merges are not the source's, in the source's order"
+    if edit.keeps_every_token:
+        if new.merges[: len(old.merges)] != old.merges or not old.tokens.keys() <= id_map.keys():
+            yield "a token or merge of the source is gone"
+        elif isinstance(pieces := old.model["vocab"], list):
+            moved = (piece for i, piece in enumerate(pieces) if new.model["vocab"][id_map[i]] != piece)
+            yield from (f"the score of {piece!r} was changed" for piece, _ in moved)
     for token_id, token in new.added_tokens.items() if new.can_encode else ():
         if (loaded := new.encoder.id_of(token)) != token_id:
             yield f"{token!r} is stored with id {token_id}, and `tokenizers` gives it {loaded}"
@@ -93,7 +103,10 @@ def _spelling_faults(old: TokenizerSpec, new: TokenizerSpec, edit: VocabEdit) ->
     if old.is_byte_level or old.fallback_bytes:
         texts = [*PROBES, "".join(map(chr, range(1, 0x800)))]
         before, after = (_round_trips(spec, texts) for spec in (old, new))
-        yield from (f"{t[:60]!r} no longer round-trips" for t, a, b in zip(texts, before, after, strict=True) if a != b)
+        for text, was, now in zip(texts, before, after, strict=True):
+            # A new vocabulary may have bytes that the source's lacked.
+            if was != now and (edit.is_trim or not reads_as_well(old, text, [], was, now)):
+                yield f"{text[:60]!r} no longer round-trips"
     elif old.model_type != "WordLevel":  # which knows words, not characters
         characters = sorted(c for c in edit.spelled_characters if c in old.characters or c < "\u3000")
         texts = [text for character in characters for text in in_every_position(character).split(" ")[:3]]

@@ -14,3 +14,4 @@ class VocabEdit:
     is_trim: bool = False  # only then must text whose tokens all survive get the same tokens
     exact_texts: list[str] = field(default_factory=list)  # texts that must get the same tokens
     spelled_characters: set[str] = field(default_factory=set)  # characters that must not become unknown
+    keeps_every_token: bool = False  # an extension, whose old merges and scores must stand as they were

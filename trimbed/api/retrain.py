@@ -1,0 +1,65 @@
+"""`retrain`: a new vocabulary on a model's own pipeline."""
+
+from typing import Unpack
+
+from trimbed.api.growth import embedding_flags, open_for_growth, read_sample, write_growth
+from trimbed.api.options import CorpusLike, CorpusOptions, make_request
+from trimbed.edits.retrain import promised_characters, retrain_edit, retrain_layout
+from trimbed.edits.train import SAMPLE_MB, is_lossless, reserved_tokens
+from trimbed.errors import InputError
+from trimbed.progress import say
+from trimbed.recipe import require_honoured
+from trimbed.report.edit import EditResult
+from trimbed.source import PathLike
+
+
+def retrain(
+    model: PathLike | None = None,
+    output_dir: PathLike | None = None,
+    *,
+    config: PathLike | None = None,
+    revision: str | None = None,
+    corpus: CorpusLike | None = None,
+    vocab_size: int | None = None,
+    init: str | None = None,
+    calibrate: bool | None = None,
+    calibrate_steps: int | None = None,
+    calibrate_seconds: float | None = None,
+    device: str | None = None,
+    pad_to_multiple_of: int | None = None,
+    balance: bool | None = None,
+    sample_mb: float | None = None,
+    trim_model: bool | None = None,
+    verify_model: bool | None = None,
+    openvino: bool | None = None,
+    overwrite: bool | None = None,
+    trust_remote_code: bool = False,
+    **corpus_options: Unpack[CorpusOptions],
+) -> EditResult:
+    """Write a checked copy of `model` with `vocab_size` tokens learned from `corpus`. Shared tokens keep their rows.
+
+    An argument left at None takes its value from the recipe `config`.
+    """
+    flags = {
+        **{"model": model, "revision": revision, "output_dir": output_dir, "overwrite": overwrite},
+        **{"trim_model": trim_model, "verify_model": verify_model, "openvino": openvino},
+        "corpus": {"balance": balance, "sample_mb": sample_mb},
+        "training": {"vocab_size": vocab_size},
+        "embeddings": embedding_flags(
+            **{"init": init, "pad_to_multiple_of": pad_to_multiple_of, "device": device, "calibrate": calibrate},
+            **{"calibrate_steps": calibrate_steps, "calibrate_seconds": calibrate_seconds},
+        ),
+    }
+    request = make_request(config, flags, corpus, corpus_options)
+    recipe = request.recipe
+    require_honoured(recipe, "retrain")
+    if not (size := recipe.training.vocab_size) or not recipe.corpus.datasets:
+        raise InputError("`retrain` needs text and a size. Give --corpus and --vocab-size.")
+
+    checkpoint, destination, sources = open_for_growth(request, trust_remote_code)
+    spec, layout = checkpoint.spec, retrain_layout(checkpoint)
+    reserved_tokens(spec, layout, promised_characters(checkpoint), size)  # for its refusal, ahead of the long work
+    sample = read_sample(sources, recipe, SAMPLE_MB[spec.model_type], with_characters=not is_lossless(spec))
+    say("Training")
+    edit = retrain_edit(checkpoint, layout, sample, size, recipe.embeddings)
+    return write_growth("retrain", checkpoint, edit, recipe, destination, sample)

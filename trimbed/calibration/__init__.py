@@ -1,0 +1,119 @@
+"""`--calibrate`: trains the new rows of a staged result, and nothing else."""
+
+import math
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from trimbed.checkpoint.model import ADAPTER_CONFIG, Checkpoint
+from trimbed.checkpoint.rowmap import NEW, OldTable, RowMap
+from trimbed.checks.running import Runner, require_torch
+from trimbed.corpus.training_sample import TrainingSample
+from trimbed.errors import InputError, first_line
+from trimbed.progress import say
+from trimbed.recipe import Embeddings
+from trimbed.vocab.auto import quiet_transformers
+
+if TYPE_CHECKING:
+    from trimbed.calibration.objectives import Objective
+    from trimbed.calibration.rows import TrainableRows
+
+DEFAULT_STEPS = 200
+_EVALUATIONS, _HELD_OUT_BATCHES = 4, 6
+
+
+class Outcome(NamedTuple):
+    rows: RowMap
+    figures: dict[str, float]
+    notes: list[str]
+
+
+def preflight(checkpoint: Checkpoint, device: str | None) -> None:
+    require_torch("--calibrate")
+    import torch
+
+    config = checkpoint.model_configs.get(".", {})
+    if not checkpoint.weights:
+        raise InputError("--calibrate needs weights to train. Leave it out for a tokenizer alone.")
+    is_plain = config.get("model_type") not in (None, "model2vec") and ADAPTER_CONFIG not in checkpoint.source.files
+    is_dual_encoder = "vision_config" in config and not checkpoint.generates
+    if not is_plain or is_dual_encoder or config.get("is_encoder_decoder"):
+        raise InputError(
+            f"--calibrate handles causal language models and text encoders, without adapters, and "
+            f"{checkpoint.source.name} is neither. Leave it out, and fine-tune the result."
+        )
+    try:
+        torch.zeros(1, device=device or "cpu").item()
+    except Exception as error:  # noqa: BLE001 (each backend fails in its own way)
+        raise InputError(f"--device {device} cannot be used ({first_line(error)}). Try cpu or cuda.") from None
+
+
+def calibrate(source: Checkpoint, staged: Path, rows: RowMap, sample: TrainingSample, options: Embeddings) -> Outcome:
+    import torch
+
+    from trimbed.calibration.objectives import MatchSource, NextToken
+    from trimbed.calibration.rows import TrainableRows
+
+    if not sample.held_out:
+        raise InputError("--calibrate chooses rows on held-out text, and the corpus is too small to hold any out.")
+    device = options.device or "cpu"
+    try:
+        with quiet_transformers(), torch.enable_grad():
+            runner = Runner(Checkpoint.open(staged, trust_remote_code=source.trust_remote_code))
+            model = runner.model.requires_grad_(False).to(device)
+            is_causal = model.can_generate()
+            objective = NextToken(runner) if is_causal else MatchSource(runner, Runner(source))
+            trainable = TrainableRows(model, np.flatnonzero(rows.sources == NEW), with_head=is_causal)
+            first, best, steps = _train(objective, trainable, sample, options)
+    except torch.OutOfMemoryError:
+        raise InputError(f"The model does not fit on {device} in float32. Use another --device.") from None
+    changes, initialise = trainable.changes(), rows.initialise
+    assert initialise is not None
+
+    def calibrated(table: OldTable) -> Any:
+        """Tables are matched by their values, which also finds each stored copy of a tied one."""
+        initial = initialise(table).astype(table.dtype).astype(np.float32)
+        return next((after for before, after in changes if np.array_equal(before, initial)), initial)
+
+    figures = {"calibration steps": steps, f"held-out {objective.measure}, initialised": round(first, 4)}
+    figures[f"held-out {objective.measure}, calibrated"] = round(best, 4)
+    notes = [] if best < first else ["Calibration did not improve the held-out loss, so the initial rows were kept."]
+    return Outcome(replace(rows, initialise=calibrated), figures, notes)
+
+
+def _train(
+    objective: "Objective", trainable: "TrainableRows", sample: TrainingSample, options: Embeddings
+) -> tuple[float, float, int]:
+    """Leaves the best rows in place. Gives the held-out loss before and after, and the steps taken."""
+    held_out = [batch for batch, _ in zip(objective.batches(sample.held_out), range(_HELD_OUT_BATCHES), strict=False)]
+    most_steps = options.calibrate_steps or (math.inf if options.calibrate_seconds else DEFAULT_STEPS)
+    started, steps, evaluations = time.monotonic(), 0, 0
+    first = best = objective.evaluate(held_out)
+    kept = trainable.snapshot()
+    say(f"Calibrating: held-out {objective.measure} {first:.4f}")
+    for steps, batch in enumerate(_epochs(objective, sample), 1):
+        objective.loss(batch).backward()
+        trainable.step()
+        done = max(steps / most_steps, (time.monotonic() - started) / (options.calibrate_seconds or math.inf))
+        if int(done * _EVALUATIONS) > evaluations:
+            evaluations, loss = int(done * _EVALUATIONS), objective.evaluate(held_out)
+            say(f"Calibrating: step {steps:,}, {min(done, 1):.0%} done, held-out {objective.measure} {loss:.4f}")
+            if loss < best:
+                best, kept = loss, trainable.snapshot()
+        if done >= 1:
+            break
+    trainable.restore(kept)
+    return first, best, steps
+
+
+def _epochs(objective: "Objective", sample: TrainingSample) -> Iterator[Any]:
+    found = True
+    while found:
+        found = False
+        for batch in objective.batches(sample.texts()):
+            found = True
+            yield batch

@@ -1,0 +1,112 @@
+"""What calibration minimises: a language model's own loss, or an encoder's distance from the source model."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any, Protocol
+
+import torch
+from torch import Tensor
+
+from trimbed.checks.running import Runner
+from trimbed.errors import InputError
+
+_TEXTS_IN_A_BATCH, _CHARACTERS_OF_A_TEXT = 16, 300
+# Sets how far an encoder's rows move, as a noise level would in a likelihood.
+_PRECISION, _POOLED_WEIGHT = 10.0, 4.0
+
+
+class Objective(Protocol):
+    measure: str
+
+    def batches(self, texts: Iterable[str]) -> Iterator[Any]: ...
+
+    def loss(self, batch: Any) -> Tensor:
+        """Summed, not averaged: the optimiser takes it for a negative log likelihood."""
+
+    def evaluate(self, batches: Sequence[Any]) -> float: ...
+
+
+class NextToken:
+    measure = "nats per token"
+
+    def __init__(self, runner: Runner) -> None:
+        self._runner = runner
+        starts = (runner.tokenizer.bos_token_id, runner.tokenizer.eos_token_id)
+        self._start = [token_id for token_id in starts if token_id is not None][:1]
+
+    def batches(self, texts: Iterable[str]) -> Iterator[list[int]]:
+        """Texts run on, in sequences of one length."""
+        length, ids = self._runner.longest_input - 1, list[int]()
+        for text in texts:
+            ids += self._runner.tokenizer(
+                f" {text}" if ids else text, add_special_tokens=False, verbose=False
+            ).input_ids
+            if len(ids) >= length:  # the rest of a long text is dropped, so that a short budget sees many
+                yield self._start + ids[:length]
+                ids = []
+        if len(ids) > 1:
+            yield self._start + ids
+
+    def loss(self, batch: list[int]) -> Tensor:
+        ids = torch.tensor([batch], device=self._runner.model.device)
+        logits = self._runner.model(input_ids=ids[:, :-1], use_cache=False).logits[0]
+        return torch.nn.functional.cross_entropy(logits, ids[0, 1:], reduction="sum")
+
+    def evaluate(self, batches: Sequence[list[int]]) -> float:
+        if not batches:
+            raise InputError("The corpus is too small to hold out text for --calibrate. Give more text.")
+        with torch.no_grad():
+            return sum(float(self.loss(batch)) for batch in batches) / sum(len(batch) - 1 for batch in batches)
+
+
+class MatchSource:
+    """A token's last hidden state, and a text's mean one, should be the source's mean over the same characters."""
+
+    measure = "cosine distance from the source"
+
+    def __init__(self, runner: Runner, source: Runner) -> None:
+        self._runner, self._source = runner, source
+        source.model.requires_grad_(False).to(runner.model.device)
+
+    def batches(self, texts: Iterable[str]) -> Iterator[list[str]]:
+        # Short enough that neither model has to truncate, except in scripts that cost several tokens a character.
+        limit = min(_CHARACTERS_OF_A_TEXT, 2 * self._runner.longest_input)
+        remaining = (text[:limit].rsplit(" ", 1)[0] if len(text) > limit else text for text in texts if text.strip())
+        while batch := list(islice(remaining, _TEXTS_IN_A_BATCH)):
+            yield batch
+
+    def loss(self, batch: list[str]) -> Tensor:
+        by_token, pooled, lengths = self._distances(batch)
+        return _PRECISION * (by_token + _POOLED_WEIGHT * (pooled * lengths).sum())
+
+    def evaluate(self, batches: Sequence[list[str]]) -> float:
+        if not batches:
+            raise InputError("The corpus is too small to hold out text for --calibrate. Give more text.")
+        with torch.no_grad():
+            return float(torch.cat([self._distances(batch)[1] for batch in batches]).mean())
+
+    def _distances(self, batch: list[str]) -> tuple[Tensor, Tensor, Tensor]:
+        """The sum over tokens, each text's between the mean states, and the texts' lengths."""
+        states, spans, mask = _run(self._runner, batch)
+        with torch.no_grad():
+            targets, source_spans, source_mask = _run(self._source, batch)
+        starts, ends = spans[:, :, None, 0], spans[:, :, None, 1]
+        overlaps = ((starts < source_spans[:, None, :, 1]) & (source_spans[:, None, :, 0] < ends)).float()
+        overlaps[:, 0, 0] = 1  # [CLS] covers no characters, and classifiers read it
+        by_token = (1 - torch.cosine_similarity(states, overlaps @ targets, dim=-1)) * overlaps.amax(-1)
+        means = (states * mask[..., None]).sum(1), (targets * source_mask[..., None]).sum(1)
+        return by_token.sum(), 1 - torch.cosine_similarity(*means), mask.sum(1)
+
+
+def _run(runner: Runner, texts: list[str]) -> tuple[Tensor, Tensor, Tensor]:
+    """Last hidden states, character spans and the attention mask, padded on the right."""
+    encoded = runner.tokenizer(texts, truncation=True, max_length=runner.longest_input, return_offsets_mapping=True)
+    device, pad = runner.model.device, runner.tokenizer.pad_token_id or 0
+
+    def padded(rows: list[Any], value: int = 0) -> Tensor:
+        tensors = [torch.tensor(row) for row in rows]
+        return torch.nn.utils.rnn.pad_sequence(tensors, batch_first=True, padding_value=value).to(device)
+
+    mask = padded([[1] * len(ids) for ids in encoded.input_ids])
+    states = runner.model.base_model(input_ids=padded(encoded.input_ids, pad), attention_mask=mask)[0]
+    return states, padded(encoded.offset_mapping), mask

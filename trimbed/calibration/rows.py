@@ -1,0 +1,56 @@
+"""Makes some rows of a frozen model trainable. Hooks add the changes, so no gradient has the size of a table."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from trimbed.calibration.optimiser import RowOptimiser
+
+
+class TrainableRows:
+    def __init__(self, model: Any, ids: NDArray[np.int64], *, with_head: bool) -> None:
+        embedding = model.get_input_embeddings()
+        head = model.get_output_embeddings() if with_head else None
+        self._ids = torch.as_tensor(ids, device=embedding.weight.device)
+        is_untied = head is not None and not torch.equal(head.weight[self._ids], embedding.weight[self._ids])
+        tables = [embedding.weight, *([head.weight] if head is not None and is_untied else [])]
+        self.initial = [table[self._ids].clone() for table in tables]
+        self.deltas = [torch.zeros_like(rows, requires_grad=True) for rows in self.initial]
+        spreads = [float(table[:: len(table) // 4096 + 1].var(0).mean().sqrt()) for table in tables]
+        self._optimisers = list(map(RowOptimiser, self.initial, spreads))
+
+        self._places = torch.full((len(embedding.weight),), -1, device=self._ids.device)
+        self._places[self._ids] = torch.arange(len(ids), device=self._ids.device)
+        self._scale = embedding(self._ids).norm() / self.initial[0].norm()  # some models scale rows as they read them
+        embedding.register_forward_hook(self._read)
+        if head is not None:
+            head.register_forward_hook(self._predict)
+
+    def _read(self, module: Any, inputs: tuple[Tensor, ...], output: Tensor) -> Tensor:
+        places = self._places[inputs[0]]
+        changes = torch.nn.functional.embedding(places.clamp(min=0), self.deltas[0])
+        return output + changes * (places >= 0)[..., None] * self._scale
+
+    def _predict(self, module: Any, inputs: tuple[Tensor, ...], output: Tensor) -> Tensor:
+        return output.index_add(-1, self._ids, inputs[0] @ self.deltas[-1].T)
+
+    def step(self) -> None:
+        with torch.no_grad():
+            for delta, optimiser in zip(self.deltas, self._optimisers, strict=True):
+                if delta.grad is not None and delta.grad.isfinite().all():
+                    delta += optimiser.step(delta.grad)
+                delta.grad = None
+
+    def snapshot(self) -> list[Tensor]:
+        return [delta.detach().clone() for delta in self.deltas]
+
+    def restore(self, snapshot: list[Tensor]) -> None:
+        self.deltas = snapshot
+
+    def changes(self) -> list[tuple[NDArray[np.float32], NDArray[np.float32]]]:
+        """Each table's rows before and after."""
+        pairs = zip(self.initial, self.snapshot(), strict=True)
+        return [(rows.cpu().numpy(), (rows + delta).cpu().numpy()) for rows, delta in pairs]
