@@ -18,7 +18,7 @@ result = trimbed.extend(
     MODEL,
     "extended",
     corpus=notes,
-    new_tokens=25,
+    new_tokens=32,
     add_tokens=["Sjögren", "atrial fibrillation"],
     add_special_tokens=["<|note|>"],
     overwrite=True,

@@ -183,15 +183,11 @@ def test_the_checks_catch_an_unreachable_token_and_a_corrupting_one(checkpoints,
     monkeypatch.setattr("trimbed.api.extend.learn_tokens", lambda *_: Growth({"zzzq": "no merge"}))
     with pytest.raises(CheckFailed, match="never produces 'zzzq'"):
         extend(checkpoints("byte_level"), tmp_path / "out", corpus=DOMAIN, new_tokens=1)
-    monkeypatch.setattr("trimbed.edits.extension_given._is_harmless", lambda *_: True)
+    with pytest.raises(InputError, match="as bytes"):
+        extend(checkpoints("byte_level"), tmp_path / "out", add_special_tokens="garçon")
+    monkeypatch.setattr("trimbed.edits.extension_given.require_decodable", lambda *_: None)
     with pytest.raises(CheckFailed, match="decodes as"):
-        extend(
-            checkpoints("byte_level"),
-            tmp_path / "out",
-            add_tokens="l'hôtel",
-            corpus=["l'hôtel"] * 5 + DOMAIN,
-            add_special_tokens="garçon",
-        )
+        extend(checkpoints("byte_level"), tmp_path / "out", add_special_tokens="garçon")
     assert not list(tmp_path.iterdir())
 
 

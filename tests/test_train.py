@@ -55,7 +55,7 @@ def test_training_repeats_exactly(family, tmp_path):
 def test_the_fast_trainer_compresses_like_that_of_tokenizers():
     reference = Tokenizer(models.BPE())
     reference.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
-    trained = train_model(TokenizerSpec.load(reference), TEXTS, [], 600)
+    trained = train_model(TokenizerSpec(json.loads(reference.to_str())), TEXTS, [], 600)
     ours = Tokenizer(models.BPE({token: i for i, token in enumerate(trained.tokens)}, trained.merges))
     ours.pre_tokenizer = reference.pre_tokenizer
     alphabet = pre_tokenizers.ByteLevel.alphabet()

@@ -20,6 +20,7 @@ from trimbed.recipe import Family, Normalization, Training, require_honoured
 from trimbed.report.edit import EditResult, Size
 from trimbed.source import TOKENIZER_FILE, PathLike
 from trimbed.vocab import TokenizerSpec
+from trimbed.vocab.growth import require_decodable
 from trimbed.vocab.training_pipelines import empty_tokenizer, special_tokens
 
 
@@ -59,6 +60,8 @@ def train(
     if not (size := options.vocab_size) or not options.family or not recipe.corpus.datasets:
         raise InputError("`train` needs --family (bpe, wordpiece, unigram or wordlevel), --corpus and --vocab-size.")
     empty = empty_tokenizer(options)
+    for token in empty.added_tokens.values():
+        require_decodable(empty, token)
     layout = Layout(list(empty.tokens))
     reserved_tokens(empty, layout, ALWAYS_SPELLED, size)  # for its refusal, ahead of the long work
     destination, sources = Destination(recipe.output_dir, recipe.overwrite), request.sources(None)

@@ -13,6 +13,7 @@ from trimbed.checkpoint.model import ADAPTER_CONFIG, Checkpoint
 from trimbed.checkpoint.rowmap import NEW, OldTable, RowMap
 from trimbed.checks.running import Runner, require_torch
 from trimbed.corpus.training_sample import TrainingSample
+from trimbed.edits.initialiser_inputs import leading_ids
 from trimbed.errors import InputError, first_line
 from trimbed.progress import say
 from trimbed.recipe import Embeddings
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from trimbed.calibration.objectives import Objective
     from trimbed.calibration.rows import TrainableRows
 
-DEFAULT_STEPS = 200
+DEFAULT_STEPS = 250
 _EVALUATIONS, _HELD_OUT_BATCHES = 4, 6
 
 
@@ -67,7 +68,8 @@ def calibrate(source: Checkpoint, staged: Path, rows: RowMap, sample: TrainingSa
             model = runner.model.requires_grad_(False).to(device)
             is_causal = model.can_generate()
             objective = NextToken(runner) if is_causal else MatchSource(runner, Runner(source))
-            trainable = TrainableRows(model, np.flatnonzero(rows.sources == NEW), with_head=is_causal)
+            corpus = leading_ids(runner.checkpoint.spec, sample.texts()).tolist()
+            trainable = TrainableRows(model, np.flatnonzero(rows.sources == NEW), corpus, with_head=is_causal)
             first, best, steps = _train(objective, trainable, sample, options)
     except torch.OutOfMemoryError:
         raise InputError(f"The model does not fit on {device} in float32. Use another --device.") from None

@@ -5,22 +5,37 @@ Gaussian prior around its initial value, and each gradient updates it as a Kalma
 gradient over the prior's precision plus the curvature seen so far. Curvature is taken as one matrix for all rows,
 estimated from their gradients, times a weight for each row.
 
-Rows also share a correction that is linear in their initial values, so a token learns from those like it.
+Rows also share a correction that is linear in their initial values and in how the corpus uses them. So a token learns
+from those like it, and from far more text than the model has time to read.
 """
+
+import math
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 # The prior's standard deviations, as shares of the spread of the table's values.
-_OWN_SPREAD, _SHARED_SPREAD = 0.3, 0.2
-_SHARED_FEATURES = 64
+_OWN_SPREAD, _SHARED_SPREAD = 0.4, 0.25
+_ROW_FEATURES, _CONTEXT_FEATURES = 64, 24
+_OWN_GAIN, _SHARED_GAIN = 4.0, 400.0
 _STEPS_BETWEEN_REFRESHES = 16
 
 
+class Usage(NamedTuple):
+    """How the corpus uses each new token."""
+
+    log_count: Tensor
+    before: Tensor  # the mean input row of the tokens before it
+    after: Tensor
+
+
 class RowOptimiser:
-    def __init__(self, initial: Tensor, spread: float) -> None:
+    def __init__(self, initial: Tensor, spread: float, usage: Usage) -> None:
         count, width = initial.shape
-        self._features = _features(initial)
+        simple = torch.stack([torch.ones_like(usage.log_count), usage.log_count - usage.log_count.mean()], 1)
+        contexts = (_components(side, _CONTEXT_FEATURES) for side in (usage.before, usage.after))
+        self._features = torch.cat([simple * 3, _components(initial, _ROW_FEATURES), *contexts], 1)
         shared = self._features.shape[1]
         precisions = [(_OWN_SPREAD * spread) ** -2] * count + [shared * (_SHARED_SPREAD * spread) ** -2] * shared
         self._precision = initial.new_tensor(precisions)[:, None]
@@ -41,12 +56,18 @@ class RowOptimiser:
         own = gradient @ self._axes
         weight = own.square().mean(1, keepdim=True)
         self._evidence += torch.cat([weight, self._features.square().T @ weight])
-        steps = torch.cat([own, self._features.T @ own]) / (self._precision + self._evidence * self._curvature)
-        return -(steps[: len(own)] + self._features @ steps[len(own) :]) @ self._axes.T
+        gradients = torch.cat([own, self._features.T @ own])
+        steps = gradients / (self._precision + self._evidence * self._curvature)
+        # One use of a token curves the loss along its own gradient alone, far more than the average direction. So a
+        # step is shortened by the gain in nats that it promises.
+        count, gains = len(own), (steps * gradients).sum(1, keepdim=True)
+        shared = steps[count:] / (1 + gains[count:].sum() / _SHARED_GAIN)
+        return -(steps[:count] / (1 + gains[:count] / _OWN_GAIN) + self._features @ shared) @ self._axes.T
 
 
-def _features(rows: Tensor) -> Tensor:
-    """A constant, and the rows' leading principal components with unit variance."""
-    centred = (rows - rows.mean(0)).cpu()
-    components = torch.linalg.svd(centred, full_matrices=False).U[:, : min(_SHARED_FEATURES, len(rows) // 8)]
-    return torch.cat([torch.ones(len(rows), 1), components * len(rows) ** 0.5], 1).to(rows)
+def _components(rows: Tensor, most: int) -> Tensor:
+    """The leading principal components, with unit variance."""
+    found: Tensor = torch.linalg.svd((rows - rows.mean(0)).cpu(), full_matrices=False).U[
+        :, : min(most, len(rows) // 16)
+    ]
+    return found.to(rows) * math.sqrt(len(rows))

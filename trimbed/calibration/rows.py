@@ -1,5 +1,6 @@
 """Makes some rows of a frozen model trainable. Hooks add the changes, so no gradient has the size of a table."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -7,11 +8,14 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from trimbed.calibration.optimiser import RowOptimiser
+from trimbed.calibration.optimiser import RowOptimiser, Usage
+
+_PSEUDO_USES = 5
 
 
 class TrainableRows:
-    def __init__(self, model: Any, ids: NDArray[np.int64], *, with_head: bool) -> None:
+    def __init__(self, model: Any, ids: NDArray[np.int64], corpus: Sequence[int] = (), *, with_head: bool) -> None:
+        """`corpus` is a long run of ids, for statistics alone."""
         embedding = model.get_input_embeddings()
         head = model.get_output_embeddings() if with_head else None
         self._ids = torch.as_tensor(ids, device=embedding.weight.device)
@@ -20,14 +24,29 @@ class TrainableRows:
         self.initial = [table[self._ids].clone() for table in tables]
         self.deltas = [torch.zeros_like(rows, requires_grad=True) for rows in self.initial]
         spreads = [float(table[:: len(table) // 4096 + 1].var(0).mean().sqrt()) for table in tables]
-        self._optimisers = list(map(RowOptimiser, self.initial, spreads))
 
         self._places = torch.full((len(embedding.weight),), -1, device=self._ids.device)
         self._places[self._ids] = torch.arange(len(ids), device=self._ids.device)
-        self._scale = embedding(self._ids).norm() / self.initial[0].norm()  # some models scale rows as they read them
+        usage = self._usage(embedding.weight, torch.tensor(corpus, dtype=torch.long, device=self._ids.device))
+        self._optimisers = [RowOptimiser(*pair, usage) for pair in zip(self.initial, spreads, strict=True)]
+        # Some models scale rows as they read them.
+        self._scale = float(embedding(self._ids).norm() / self.initial[0].norm())
         embedding.register_forward_hook(self._read)
         if head is not None:
             head.register_forward_hook(self._predict)
+
+    def _usage(self, table: Tensor, corpus: Tensor) -> Usage:
+        at = (self._places[corpus[1:-1]] >= 0).nonzero()[:, 0] + 1
+        places, order = self._places[corpus[at]].sort(stable=True)
+        counts = torch.bincount(places, minlength=len(self._ids))
+        means = []
+        for side in (-1, 1):
+            sums = torch.nn.functional.embedding_bag(
+                corpus[at[order] + side], table, counts.cumsum(0) - counts, mode="sum"
+            )
+            # A token seen a few times is taken to stand where the others do.
+            means.append((sums + _PSEUDO_USES * sums.sum(0) / max(len(at), 1)) / (counts[:, None] + _PSEUDO_USES))
+        return Usage((counts + 2.0).log(), *means)
 
     def _read(self, module: Any, inputs: tuple[Tensor, ...], output: Tensor) -> Tensor:
         places = self._places[inputs[0]]

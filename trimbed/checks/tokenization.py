@@ -94,9 +94,8 @@ def _same_tokens(old: TokenizerSpec, new: TokenizerSpec, edit: VocabEdit, sample
             faults.append(f"{text[:60]!r} gets other tokens")
     decoded = (spec.encoder.decode([ids[side] for ids in same.values()]) for side, spec in enumerate((old, new)))
     faults += [f"{text[:60]!r} decodes differently" for text, a, b in zip(same, *decoded, strict=True) if a != b]
-    return outcome(
-        "tokenization", faults, f"{len(same):,} texts whose tokens were all kept encode and decode as before"
-    )
+    which = "whose tokens were all kept encode and" if edit.is_trim else "that get the same tokens also"
+    return outcome("tokenization", faults, f"{len(same):,} texts {which} decode as before")
 
 
 def _spelling_faults(old: TokenizerSpec, new: TokenizerSpec, edit: VocabEdit) -> Iterator[str]:

@@ -12,7 +12,7 @@ from trimbed.edits.required import read_token_file
 from trimbed.errors import InputError
 from trimbed.recipe import Extension
 from trimbed.vocab import TokenizerSpec
-from trimbed.vocab.growth import Growth, added_token, grow
+from trimbed.vocab.growth import Growth, added_token, grow, require_decodable
 from trimbed.vocab.growth_reach import merge_towards
 from trimbed.vocab.spec import Document
 
@@ -60,6 +60,7 @@ def add_special(spec: TokenizerSpec, growth: Growth, tokens: Iterable[str]) -> N
     for token in (token for token in tokens if spec.vocab.get(token) not in spec.special_ids):
         if token in spec.vocab:
             raise InputError(f"{token!r} is an ordinary token already, and text would lose it. Choose another name.")
+        require_decodable(spec, token)
         growth.tokens[token] = SPECIAL
         growth.added[token] = added_token(token, special=True)
 

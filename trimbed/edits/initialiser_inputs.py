@@ -43,11 +43,7 @@ class NewTokens:
 
         @cache
         def count_uses() -> NDArray[np.int64]:
-            counts, remaining, read = np.zeros(new.size, np.int64), iter(texts), 0
-            while read < _CHARACTERS_TO_COUNT and (batch := list(islice(remaining, 64))):
-                read += sum(map(len, batch))
-                np.add.at(counts, [i for each in new.encoder.encode_where_possible(batch) for i in each or ()], 1)
-            return counts[ids]
+            return np.bincount(leading_ids(new, texts), minlength=new.size)[ids]
 
         ids = np.flatnonzero(sources == NEW).tolist()
         return cls(old, [new.tokens[i] for i in ids], list(map(pieces, ids)), count_uses)
@@ -84,6 +80,15 @@ class NewTokens:
     @cached_property
     def same_end(self) -> Mixture:
         return _neighbours([t[::-1] for t in self.tokens], {t[::-1]: i for t, i in self.ordinary.items()})
+
+
+def leading_ids(spec: TokenizerSpec, texts: Iterable[str]) -> NDArray[np.int64]:
+    """The ids of the first few megabytes of `texts`, run together."""
+    parts, remaining, read = [np.zeros(0, np.int64)], iter(texts), 0
+    while read < _CHARACTERS_TO_COUNT and (batch := list(islice(remaining, 64))):
+        read += sum(map(len, batch))
+        parts.append(np.array([i for ids in spec.encoder.encode_where_possible(batch) for i in ids or ()], np.int64))
+    return np.concatenate(parts)
 
 
 def _neighbours(tokens: Sequence[str], ids: dict[str, int]) -> Mixture:

@@ -85,7 +85,7 @@ def composed(table: OldTable, new: NewTokens) -> Rows:
     counts = np.array([[len(ids)] for ids in new.pieces])
     if table.use == "bias":  # predicted where its first piece was, and less often the longer it is
         first = mix(table, [Counter(ids[:1]) for ids in new.pieces], table.mean)
-        return (first - np.log(counts.clip(min=1))).astype(np.float32)
+        return np.asarray(first - np.log(counts.clip(min=1)), np.float32)
     plain = mean_of_pieces(table, new)
     if table.use not in WEIGHTS or table.mean.size > WIDEST_TABLE or counts.max() < 2 or not new.ordinary:
         return plain

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from trimbed.errors import InputError
+from trimbed.vocab.bytelevel import to_bytes
 from trimbed.vocab.merging import Merger, characters_as_tokens
 from trimbed.vocab.renumber import map_pipeline_ids
 from trimbed.vocab.spec import Document, TokenizerSpec
@@ -21,6 +23,13 @@ class Growth:
 def added_token(content: str, *, special: bool = False, **flags: bool) -> Document:
     defaults = dict.fromkeys(("single_word", "lstrip", "rstrip", "normalized"), False)
     return {"id": 0, "content": content, **defaults, **flags, "special": special}
+
+
+def require_decodable(spec: TokenizerSpec, special_token: str) -> None:
+    if spec.is_byte_level and to_bytes(special_token) != special_token.encode():
+        raise InputError(
+            f"A byte-level decoder would read the accented letters of {special_token!r} as bytes. Choose an ASCII name."
+        )
 
 
 def grow(

@@ -29,7 +29,8 @@ def merge_towards(grown: TokenizerSpec, growth: Growth, targets: Iterable[str], 
         list(merger.replay(symbols))
         while len(symbols) > 1:
             # A merge into an existing token would set off the older merges that use it, and change other words.
-            pair = min(pairwise(symbols), key=lambda pair: grown.merge_result(*pair) in grown.vocab)
+            # Working from the end lets a word's forms with and without a space share their steps.
+            pair = min(reversed(list(pairwise(symbols))), key=lambda pair: grown.merge_result(*pair) in grown.vocab)
             merger.append(pair)
             growth.merges.append(pair)
             if (result := grown.merge_result(*pair)) not in grown.vocab:
