@@ -143,6 +143,15 @@ def test_side_files_are_carried_regenerated_or_listed(source):
     assert from_older_files(TEXTS[0]).input_ids == AutoTokenizer.from_pretrained(out)(TEXTS[0]).input_ids[1:-1]
 
 
+def test_a_tokenizer_class_that_transformers_overrules_by_name(source, monkeypatch):
+    tiny.model(SIZE, causal=True).save_pretrained(source)
+    edit_json(source / "tokenizer_config.json", tokenizer_class="T5Tokenizer")
+    monkeypatch.chdir(source.parent)
+    shutil.copytree(source, name := "google/umt5-small")
+    trimbed.trim(name, "out", corpus=TEXTS)
+    assert_same_logits(AutoModelForCausalLM, name, "out", TEXTS)
+
+
 class RunsCode:
     def __init__(self, marker):
         self.marker = marker

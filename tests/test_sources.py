@@ -144,6 +144,7 @@ def test_folders_globs_and_stdin(monkeypatch):
 def test_a_mistyped_path_in_a_list_is_not_taken_for_text():
     with pytest.raises(InputError, match="does not exist"):
         read(["missing.jsonl"])
+    assert read(["and/or", "one text", "another"]) == ["and/or", "one text", "another"]
 
 
 def test_chat_rows_go_through_the_template(checkpoints):

@@ -11,7 +11,7 @@ import trimbed
 
 PACKAGE = Path(trimbed.__file__).parent
 LAYERS = ["errors", "progress", "source", "plugins", "recipe", "vocab", "backends", "presets", "corpus", "checkpoint"]
-LAYERS += ["edits", "calibration", "checks", "openvino", "report", "api", "cli", "__init__", "__main__"]
+LAYERS += ["edits", "checks", "calibration", "openvino", "report", "api", "cli", "__init__", "__main__"]
 
 
 def imports(path):

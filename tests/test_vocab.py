@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from tokenizers import Tokenizer, models, pre_tokenizers, processors
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors
 
 from tests import tiny
 from trimbed import InputError, TokenizerSpec
@@ -16,6 +16,7 @@ def test_byte_symbols_are_those_of_tokenizers():
     [(expected, _)] = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False).pre_tokenize_str(text)
     assert bytelevel.to_symbols(text) == expected
     assert bytelevel.to_bytes(expected) == text.encode()
+    assert bytelevel.to_bytes("café au").decode() == decoders.ByteLevel().decode(["café au"])
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,7 @@ from pathlib import Path
 os.environ |= {"OMP_NUM_THREADS": "1", "HF_HUB_OFFLINE": "1", "TOKENIZERS_PARALLELISM": "false"}
 
 import transformers
+from transformers.models.auto.tokenization_auto import MODEL_IDS_TO_TOKENIZERS_BACKEND
 
 from tests.conformance.shrink import classes
 from tests.conformance.trial import EXACT, NOT_BUILT, REFUSED, WRONG, trial
@@ -89,7 +90,9 @@ def write_data(rows):
     exact = [name for name, row in rows.items() if row["outcome"] == EXACT]
     parts = sorted({part for name in exact for part in rows[name]["parts"]} - set(exact))
     entries = ",\n".join(f"{json.dumps(name)}: {json.dumps(entry)}" for name, entry in class_defaults().items())
-    text = f'{{"exact": {json.dumps(exact)},\n"exact_parts": {json.dumps(parts)},\n"defaults": {{\n{entries}\n}}}}\n'
+    lists = {"exact": exact, "exact_parts": parts, "generic_tokenizer": MODEL_IDS_TO_TOKENIZERS_BACKEND}
+    head = "".join(f'"{name}": {json.dumps(values)},\n' for name, values in lists.items())
+    text = f'{{{head}"defaults": {{\n{entries}\n}}}}\n'
     (ROOT / "trimbed/checkpoint/architectures.json").write_text(text)
 
 

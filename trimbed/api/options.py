@@ -109,7 +109,8 @@ def _entries(corpus: CorpusLike | None) -> list[Any]:
         return [corpus]
     if corpus and all(isinstance(entry, str) for entry in corpus):
         # Texts or paths? A mistyped path must be an error, never a corpus of one line.
-        return list(corpus) if len(corpus) < 10_000 and any(map(_could_be_source, corpus)) else [corpus]
+        first = corpus[:100]
+        return list(corpus) if 2 * sum(map(_could_be_source, first)) >= len(first) else [corpus]
     is_row = [(isinstance(entry, Mapping) and not _is_dataset_mapping(entry)) or entry is None for entry in corpus]
     return [corpus] if any(is_row) or not corpus else list(corpus)
 

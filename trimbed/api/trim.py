@@ -15,7 +15,7 @@ from trimbed.edits.required import promised_characters, required_tokens
 from trimbed.edits.selection import Selector, check_options, check_size
 from trimbed.edits.trim import trim_edit, trim_rows
 from trimbed.presets import check_preset_name
-from trimbed.recipe import Recipe
+from trimbed.recipe import Recipe, require_honoured
 from trimbed.report.edit import EditResult, Size, SizeOption
 from trimbed.source import PathLike
 
@@ -119,6 +119,7 @@ def trim(
 
 
 def _check_request(recipe: Recipe) -> None:
+    require_honoured(recipe, "trim")
     corpus = recipe.corpus
     check_options(
         recipe.selection, has_corpus=bool(corpus.datasets or corpus.counts), has_languages=bool(corpus.languages)

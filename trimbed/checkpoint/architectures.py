@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from fnmatch import fnmatch
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -49,6 +50,11 @@ def is_shown_exact(config: dict[str, Any]) -> bool:
     exact = {*_measured()["exact"], "model2vec"}
     inner = {part["model_type"] for part in sections(config) if "vocab_size" in part and part.get("model_type")}
     return config.get("model_type") in exact and inner <= {*exact, *_measured()["exact_parts"]}
+
+
+def has_class_by_name(hub_id: str) -> bool:
+    """transformers overrules the tokenizer class of a few repositories, and knows them only by their names."""
+    return any(fnmatch(hub_id.lower(), pattern) for pattern in _measured()["generic_tokenizer"])
 
 
 def sections(config: Any) -> Iterator[dict[str, Any]]:

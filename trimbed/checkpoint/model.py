@@ -19,7 +19,7 @@ from trimbed.source import PathLike, Source
 from trimbed.vocab import TokenizerSpec
 from trimbed.vocab.reading import has_tokenizer, module_folders, read_folder
 
-ADAPTER_CONFIG = "adapter_config.json"
+ADAPTER_CONFIG, TOKENIZER_CONFIG = "adapter_config.json", "tokenizer_config.json"
 _ONE_SIDE = re.compile(r"^(text_)?(en|de)coder[._]vocab_size$|^(src|tgt|source|target)_vocab_size$")
 
 
@@ -51,11 +51,20 @@ class Checkpoint:
     def settings(self) -> dict[str, dict[str, Any]]:
         """The JSON files that can hold ids, with the ids that config classes supply spelled out."""
         stored = {file: self.source.read_json(file) for file in self.plan.settings}
+        if self.overrules_tokenizer_class:
+            stored[TOKENIZER_CONFIG] = self.source.read_config(TOKENIZER_CONFIG) | {
+                "tokenizer_class": "TokenizersBackend"
+            }
         return {
             file: architectures.with_class_defaults(settings) if _name(file) == "config.json" else settings
             for file, settings in stored.items()
             if isinstance(settings, dict)
         }
+
+    @property
+    def overrules_tokenizer_class(self) -> bool:
+        """A result has another name, so it must state the class that transformers picks for the source by name."""
+        return TOKENIZER_CONFIG in self.plan.settings and architectures.has_class_by_name(self.source.name)
 
     @cached_property
     def model_configs(self) -> dict[str, dict[str, Any]]:

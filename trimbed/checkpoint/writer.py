@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from trimbed.checkpoint.files import safetensors_name
 from trimbed.checkpoint.growth_settings import declare_added_tokens
-from trimbed.checkpoint.model import ADAPTER_CONFIG, Checkpoint
+from trimbed.checkpoint.model import ADAPTER_CONFIG, TOKENIZER_CONFIG, Checkpoint
 from trimbed.checkpoint.needs import rewriter_input
 from trimbed.checkpoint.rowmap import NEW, PADDING, OldTable, RowMap, Use
 from trimbed.checkpoint.safetensors_file import TensorInfo, row_blocks, write_weights
@@ -49,7 +49,7 @@ def write_tokenizer_and_settings(
             new["suppress_tokens"] = (new.get("suppress_tokens") or []) + rows.padding_ids()
         if new and file == ADAPTER_CONFIG:
             new |= {"base_model_name_or_path": destination, "revision": None}
-        if new == settings:
+        if new == settings and not (file == TOKENIZER_CONFIG and checkpoint.overrules_tokenizer_class):
             shutil.copyfile(source.path(file), _target(folder, file))
         else:
             write_json(_target(folder, file), new)

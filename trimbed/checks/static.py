@@ -29,7 +29,7 @@ def check_staged(source: Checkpoint, edit: VocabEdit, folder: Path, texts: Seque
         if not (files := outcome("files", _file_faults(source, result), "each is carried over or listed")).passed:
             return [files]
         tables, tensors = len(source.all_tables), sum(len(file.tensors) for file in source.weights.values())
-        rows = f"kept rows of {tables} vocabulary tensors and all {tensors - tables} other tensors are byte-identical"
+        rows = f"all kept rows, and the {tensors - tables} other tensors, are byte-identical"
         with ThreadPoolExecutor(1) as pool:  # comparing bytes lets go of the interpreter
             weights = pool.submit(outcome, "weights", _weight_faults(source, result, edit.rows), rows)
             checks = tokenizer_checks(source, result, edit, texts)

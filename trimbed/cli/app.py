@@ -1,7 +1,6 @@
 """Registers the commands. Each imports its work only when it runs, which keeps `--help` quick."""
 
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -51,5 +50,4 @@ def _before_any_command(
 
 
 for _name in COMMANDS:
-    if find_spec(f"trimbed.cli.{_name}"):
-        app.command(_name)(getattr(import_module(f"trimbed.cli.{_name}"), _name))
+    app.command(_name)(getattr(import_module(f"trimbed.cli.{_name}"), _name))

@@ -30,7 +30,7 @@ PadTo = Annotated[int | None, Option(metavar="N", help="Round the embedding tabl
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Print no progress.")]
 Plugins = Annotated[
-    list[str] | None, Option("--plugin", metavar="FILE.py", help="Load presets or backends. Repeatable.")
+    list[str] | None, Option("--plugin", metavar="FILE.py", help="Load presets, backends, initialisers or handlers.")
 ]
 
 Corpus = Annotated[

@@ -14,7 +14,7 @@ from trimbed.errors import InputError, first_line, require_extra
 from trimbed.vocab import TokenizerSpec
 
 _SECONDS_TO_CONNECT, _SECONDS_FOR_A_WORKER = 10, 60
-_one_shard_at_a_time = threading.Lock()  # an engine has state, and uses every core by itself
+_one_shard_at_a_time = threading.Lock()  # a worker's threads share one engine, which uses every core
 
 
 @lru_cache(maxsize=1)

@@ -6,6 +6,7 @@ that it got wrong go to `tokenizers`; after any other difference, everything doe
 """
 
 import re
+import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -21,11 +22,13 @@ from trimbed.vocab import TokenizerSpec
 from trimbed.vocab.probes import PROBES, added_token_probes
 
 _WORTH_STARTING = 1_500_000  # characters; fewer take less time than loading and vetting the fast engine
-_FIRST_SAMPLE, _LATER_SAMPLES = 100_000, 8_000  # characters
+_FIRST_SAMPLE, _LATER_SAMPLES = 60_000, 4_000  # characters
 _REFERENCE_BATCH = 500_000  # characters; `tokenizers` needs over 100 bytes for each
 _UNSEEN, _AGREES, _DIFFERS = 0, 1, 2
-_PRINTABLE_ASCII = np.arange(0x20, 0x7F)
+_PRINTABLE_BYTES = bytes(range(0x20, 0x7F))
+_PRINTABLE_ASCII = np.array(list(_PRINTABLE_BYTES))
 _HAS_A_WORD = re.compile(r"[^\W_]").search
+_COMPILE = "import sys, tokie; tokie.Tokenizer.from_json(sys.argv[1]).save(sys.argv[2])"
 _IN_CONTEXT = "{0} a{0}b {0}{0} 1{0}1 .{0}.\n\n{0}\n  {0} {0}"
 
 
@@ -50,28 +53,25 @@ class CountingEngine:
         self._spec = spec
         self._may_start = not reference_only
         self._fast: Any = None
+        self.is_fast = False
         self._verdicts = np.zeros(sys.maxunicode + 1, np.uint8)
         self._sample_size = _FIRST_SAMPLE
         self._characters_seen = 0
         self._misread: list[str] = []  # longer strings that the fast engine got wrong
 
-    @property
-    def is_fast(self) -> bool:
-        return self._fast is not None
-
     def encode(self, texts: Sequence[str]) -> Encoded:
         found = _Characters(texts)
-        self._characters_seen += found.length
+        self._characters_seen += int(found.lengths.sum())
         if self._may_start and self._characters_seen >= _WORTH_STARTING:
             self._start()
+        trusted = self._trusted(texts, found) if self.is_fast else np.zeros(len(texts), bool)
         parts, rest = [], np.arange(len(texts))
-        if self.is_fast and (trusted := self._trusted(texts, found)).any():
-            chosen = [texts[index] for index in rest[trusted].tolist()]
+        if chosen := [texts[index] for index in rest[trusted].tolist()]:
             if (flat := self._encode_fast(chosen)) and self._sample_agrees(chosen, *flat):
                 parts.append((rest[trusted], *flat))
                 rest = rest[~trusted]
             else:
-                self._fast = None
+                self.is_fast = False
         batch_of = np.cumsum(found.lengths[rest] + 20) // _REFERENCE_BATCH
         for batch in np.split(rest, np.flatnonzero(np.diff(batch_of)) + 1):
             encoded = self._spec.encoder.encode([texts[index] for index in batch.tolist()])
@@ -85,16 +85,21 @@ class CountingEngine:
 
         self._may_start = False
         with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "tokenizer.json")
-            path.write_bytes(self._spec.encoding_json())
-            self._fast = _unless_it_fails(tokie.Tokenizer.from_json, str(path))
-        if self.is_fast:
+            stored, compiled = Path(folder, "tokenizer.json"), Path(folder, "tokenizer.tkz")
+            stored.write_bytes(self._spec.encoding_json())
+            # Each engine takes up to a second to load and holds the interpreter meanwhile, so one loads elsewhere.
+            command = [sys.executable, "-P", "-c", _COMPILE, str(stored), str(compiled)]
+            with subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL):
+                self._spec.encoder.encode([])
+            self._fast = _unless_it_fails(tokie.Tokenizer.from_file, str(compiled))
+        if self._fast is not None:
             self._vet(_PRINTABLE_ASCII)
             added = list(self._spec.added_tokens.values())
             if added and not self._agrees_where_trusted(added_token_probes(added)):
                 self._misread += added
-            if (self._verdicts[_PRINTABLE_ASCII] == _DIFFERS).any() or not self._agrees_where_trusted(PROBES):
-                self._fast = None
+            self.is_fast = bool((self._verdicts[_PRINTABLE_ASCII] == _AGREES).all()) and self._agrees_where_trusted(
+                PROBES
+            )
 
     def _agrees_where_trusted(self, texts: Sequence[str]) -> bool:
         return bool(self._agreement(list(compress(texts, self._trusted(texts, _Characters(texts))))).all())
@@ -107,8 +112,8 @@ class CountingEngine:
             holds_one = re.compile("|".join(map(re.escape, self._misread))).search
             trusted &= ~np.fromiter(map(bool, map(holds_one, texts)), bool, len(texts))
         if (self._verdicts[found.distinct] == _DIFFERS).any():
-            places = found.places[self._verdicts[found.points] == _DIFFERS]
-            trusted[np.searchsorted(np.cumsum(found.lengths), places, side="right")] = False
+            places = np.flatnonzero(self._verdicts[found.points] == _DIFFERS)
+            trusted[np.searchsorted(found.ends, places, side="right")] = False
         return trusted
 
     def _vet(self, points: NDArray[Any]) -> None:
@@ -144,20 +149,19 @@ class CountingEngine:
 
 
 class _Characters:
-    """Where a batch has characters other than printable ASCII, and which."""
+    """Which characters other than printable ASCII a batch has, and in which texts."""
 
     def __init__(self, texts: Sequence[str]) -> None:
         try:
-            every = np.frombuffer("".join(texts).encode("utf-32-le"), np.uint32)
+            others = [text.encode().translate(None, _PRINTABLE_BYTES).decode() for text in texts]
         except UnicodeEncodeError as error:
             around = error.object[max(0, error.start - 20) : error.end + 20]
             raise InputError(
                 f"The corpus holds half a character (a lone surrogate) in {around!a}. Correct it."
             ) from None
-        self.length = len(every)
         self.lengths = np.fromiter(map(len, texts), np.int64, len(texts))
-        self.places = np.flatnonzero((every < 0x20) | (every > 0x7E))
-        self.points = every[self.places]
+        self.points = np.frombuffer("".join(others).encode("utf-32-le"), np.uint32)
+        self.ends = np.cumsum(np.fromiter(map(len, others), np.int64, len(texts)))  # of each text, in `points`
         self.distinct = np.flatnonzero(np.bincount(self.points))
 
 

@@ -12,7 +12,8 @@ _SHIFTED = [byte for byte in range(256) if byte not in _PRINTABLE]
 SYMBOL_OF_BYTE = {byte: chr(byte) for byte in _PRINTABLE} | {byte: chr(256 + n) for n, byte in enumerate(_SHIFTED)}
 BYTE_OF_FALLBACK_TOKEN = {f"<0x{byte:02X}>": byte for byte in range(256)}
 
-_BYTE_OF_SYMBOL = {ord(symbol): byte for byte, symbol in SYMBOL_OF_BYTE.items()}
+# A character that is no symbol, such as a plain space, maps to one that Latin-1 refuses.
+_BYTE_OF_SYMBOL = dict.fromkeys(_SHIFTED, 0xFFFD) | {ord(symbol): byte for byte, symbol in SYMBOL_OF_BYTE.items()}
 
 
 def to_symbols(text: str | bytes) -> str:

@@ -66,7 +66,9 @@ def train_model(spec: TokenizerSpec, texts: Iterable[str], reserved: Sequence[st
     trained = _run(tokenizer, trainer[family](**options), texts)
     scores = dict(trained.model["vocab"]) if family == "Unigram" else {}
     # The trainer sums in an order that changes from run to run, which shows in the last digits.
-    scores = dict(sorted(((piece, round(score, 4)) for piece, score in scores.items()), key=lambda p: (-p[1], p[0])))
+    # Steps of 1/1024 also add up exactly in 32 bits, so ties fall the same way in OpenVINO.
+    rounded = ((piece, round(score * 1024) / 1024) for piece, score in scores.items())
+    scores = dict(sorted(rounded, key=lambda entry: (-entry[1], entry[0])))
     merges = trained.merges if spec.model_type == "BPE" else []
     return Trained(list(scores or trained.model_tokens.values()), merges, scores)
 

@@ -3,7 +3,7 @@
 from trimbed.openvino.patterns import literal, replace_with_text, stored_pattern
 from trimbed.openvino.registry import register_handler
 from trimbed.openvino.steps import DropRepeats, EachToken, Join, Replace, Step
-from trimbed.vocab.bytelevel import BYTE_OF_FALLBACK_TOKEN, SYMBOL_OF_BYTE, to_bytes
+from trimbed.vocab.bytelevel import BYTE_OF_FALLBACK_TOKEN, to_bytes
 from trimbed.vocab.encoder import Pipeline
 from trimbed.vocab.spec import TokenizerSpec
 
@@ -18,7 +18,6 @@ AFTER_DECODING = {"WhisperTokenizer": (Replace(r"<\|\d+\.\d+\|>", ""),)}
 
 _TIDIED = {" .": ".", " ?": "?", " !": "!", " ,": ",", " ' ": "'", " n't": "n't", " 'm": "'m", " do not": " don't"}
 _TIDIED |= {" 's": "'s", " 've": "'ve", " 're": "'re"}
-_SYMBOLS = frozenset(SYMBOL_OF_BYTE.values())
 
 
 def _tidy(token: str, cleanup: bool) -> str:
@@ -35,7 +34,7 @@ def _as_text(data: bytes) -> str:
 @register_handler("decoder", "ByteLevel")
 def byte_level(spec: TokenizerSpec, add_prefix_space: bool, trim_offsets: bool, use_regex: bool) -> list[Step]:
     """The decoder stores these options, and uses none of them."""
-    return [EachToken(lambda token: _as_text(to_bytes(token)) if _SYMBOLS.issuperset(token) else token), Join()]
+    return [EachToken(lambda token: _as_text(to_bytes(token))), Join()]
 
 
 @register_handler("decoder", "ByteFallback")
