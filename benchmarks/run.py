@@ -2,7 +2,8 @@
 
 python benchmarks/run.py CORPORA --peer PEER_ENVIRONMENT/bin/trimbed [--only REGEX] [--runs N]
 
-CORPORA holds mixed.jsonl, code.jsonl, and XX.train.jsonl and XX.news.jsonl for nl and zh. Models must be cached.
+CORPORA holds mixed.jsonl, code.jsonl, and XX.train.jsonl and XX.news.jsonl for nl and zh. Run it twice: the
+first run downloads the models and fills the bytecode caches.
 The CLI and the reference are timed as whole processes. The API is the call alone, in a fresh process.
 """
 
@@ -108,7 +109,7 @@ def cases(corpora, peer):
     for model in (MINILM, SMALL_MINILM):
         reference = baseline("embeddings alone", "verify", model, "made", news)
         yield Case(NAMES[model], "verify", [model, "made"], {"corpus": news}, reference, trimmed(model))
-    for label, corpus in (("Dutch", dutch), ("mixed", mixed)):
+    for label, corpus in (("Dutch", dutch), ("code", code)):
         options = {"corpus": corpus} | out
         reference = baseline("tokenizers", "train", corpus, 32000, "out")
         yield Case(f"BPE, {label}", "train", [], options | {"family": "bpe", "vocab_size": 32000}, reference)
@@ -153,10 +154,10 @@ def row(case, runs):
     if case.prepare:
         case.prepare()
     ours = [measure(case.command_line())]
-    ours += [measure(case.command_line()) for _ in range(runs - 1 if ours[0][0] < 12 else 0)]
+    ours += [measure(case.command_line()) for _ in range(runs - 1 if ours[0][0] < 6 else 0)]
     seconds, memory = statistics.median(run[0] for run in ours), max(run[1] for run in ours)
     cells = [f"`{case.command}`", case.label, f"{seconds:.2f} s", "", f"{memory:,.0f} MB", "", "", "", ""]
-    if case.command not in ("--help", "presets"):
+    if case.command not in ("--help", "presets") and seconds < 60:
         call = [sys.executable, "-c", API, case.command, json.dumps([case.arguments, case.options])]
         cells[3] = f"{float(measure(call)[2]):.2f} s"
     if case.reference:
@@ -172,8 +173,10 @@ def main():
     parser.add_argument("corpora", type=Path)
     parser.add_argument("--peer", type=Path, required=True)
     parser.add_argument("--only", default="", help="a regular expression over each case's command and input")
-    parser.add_argument("--runs", type=int, default=3, help="runs of trimbed's CLI, for cases under 12 s")
+    parser.add_argument("--runs", type=int, default=3, help="runs of trimbed's CLI, for cases under 6 s")
     options = parser.parse_args()
+    # Without cached bytecode a process spends its time compiling, and the more so the more it imports.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     wanted = [
         case
         for case in cases(options.corpora.resolve(), options.peer.absolute())

@@ -3,6 +3,8 @@
 import itertools
 import tempfile
 from pathlib import Path
+from random import Random
+from unittest import mock
 
 import pytest
 from hypothesis import given, settings
@@ -10,6 +12,8 @@ from hypothesis import strategies as st
 from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers
 
 import trimbed
+from trimbed.vocab import unigram
+from trimbed.vocab.reach import unreachable_tokens
 
 LETTERS = "ab#é山"  # "#" collides with the "##" marker; the last two are not promised unless the corpus has them
 WORDS = ["".join(letters) for size in (1, 2, 3, 4) for letters in itertools.product(LETTERS, repeat=size)]
@@ -76,12 +80,23 @@ def random_tokenizer(kind, random):
     return built
 
 
+@given(st.integers(0, 2**32))
+def test_the_shortcuts_for_large_unigrams_agree_with_tokenizers(seed):
+    random = Random(seed)
+    original = random_tokenizer("unigram", random)
+    spec, texts = trimbed.TokenizerSpec.load(original), [" ".join(random.sample(WORDS, 2)) for _ in range(3)]
+    with mock.patch.object(unigram, "_LARGE", 0):
+        narrow, unreachable = unigram.narrowed_to_texts(spec, texts), unreachable_tokens(spec)
+    assert len(narrow.tokens) < len(spec.tokens)
+    found = [[narrow.tokens[i] for i in ids] for ids in narrow.encoder.encode(texts)]
+    assert found == [[original.id_to_token(i) for i in encoding.ids] for encoding in original.encode_batch(texts)]
+    assert set(unreachable) == {piece for piece, i in original.get_vocab().items() if original.encode(piece).ids != [i]}
+
+
 @pytest.mark.parametrize("kind", KINDS)
 @settings(max_examples=25)
 @given(seed=st.integers(0, 2**32), extra=st.none() | st.integers(0, 12))
 def test_kept_text_is_exact_and_promised_text_is_spelled(kind, seed, extra):
-    from random import Random
-
     random = Random(seed)
     original = random_tokenizer(kind, random)
     asked = random.sample(range(original.get_vocab_size()), 8)

@@ -93,8 +93,8 @@ def trim(
         will_run_models(checkpoint, recipe)
     required = required_tokens(checkpoint, selection, own_texts, characters)
     check_size(selection, required, spec)
-    if destination and spec.can_encode:
-        spec.encoder.encode([])  # the check will need it, and a file that it refuses is bad input
+    if destination and spec.model_type in ("BPE", "WordPiece", "WordLevel"):
+        spec.encoder.encode([])  # a model that `tokenizers` refuses is bad input, not a failed check
 
     evidence = gather_evidence(spec, recipe.corpus, sources, recipe.corpus.languages)
     selector = Selector(spec, required, evidence)

@@ -5,6 +5,7 @@ import re
 
 from trimbed.backends.base import VocabBackend, by_rank
 from trimbed.vocab import TokenizerSpec
+from trimbed.vocab.unigram import lowest_scoring_id
 
 _PLACEHOLDER = re.compile(r"\[unused\d+\]")
 
@@ -35,10 +36,7 @@ class UnigramBackend(VocabBackend):
     model_type = "Unigram"
 
     def structural_tokens(self, spec: TokenizerSpec) -> set[str]:
-        # An unknown character scores the lowest score minus ten. Were the lowest piece dropped, that penalty would
-        # shrink, and an unknown could beat a segmentation whose pieces were all kept.
-        scores = [score for _, score in spec.model["vocab"]]
-        return super().structural_tokens(spec) | {spec.model_tokens[scores.index(min(scores))]}
+        return super().structural_tokens(spec) | {spec.model_tokens[spec.derived(lowest_scoring_id)]}
 
     def stand_ins(self, spec: TokenizerSpec, missing: set[str]) -> set[str]:
         return {token for token in spec.model_tokens.values() if not missing.isdisjoint(token)}

@@ -98,7 +98,7 @@ def _same_bytes(one: np.ndarray, other: np.ndarray) -> bool:
 
 
 def _id_faults(source: Checkpoint, result: Checkpoint) -> Iterator[str]:
-    shared = source.spec.vocab.keys() & result.spec.vocab.keys()
+    shared = set(filter(source.spec.vocab.__contains__, result.spec.vocab))
     fresh = set(result.spec.added_tokens.values()) - set(source.spec.added_tokens.values())
     for file, settings in source.settings.items():
         written = without_added_tokens(file, result.settings.get(file, {}), fresh)

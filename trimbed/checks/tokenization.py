@@ -14,6 +14,7 @@ from trimbed.vocab import TokenizerSpec
 from trimbed.vocab.probes import PROBES, added_token_probes
 from trimbed.vocab.reach import reachability, unreachable_tokens
 from trimbed.vocab.renumber import map_pipeline_ids
+from trimbed.vocab.unigram import narrowed_to_texts
 
 
 def tokenizer_checks(source: Checkpoint, result: Checkpoint, edit: VocabEdit, texts: Sequence[str]) -> list[Check]:
@@ -79,6 +80,11 @@ def _outline(spec: TokenizerSpec) -> dict[str, object]:
 def _same_tokens(old: TokenizerSpec, new: TokenizerSpec, edit: VocabEdit, sample: Sequence[str]) -> Check:
     id_map = edit.rows.id_map
     texts = [*edit.exact_texts, *PROBES, *added_token_probes(list(old.added_tokens.values())), *sample]
+    if (narrow := narrowed_to_texts(old, texts)) is not old:
+        old, id_map = (
+            narrow,
+            {i: id_map[old.vocab[token]] for i, token in narrow.tokens.items() if old.vocab[token] in id_map},
+        )
     before = old.encoder.encode_where_possible(texts, special_tokens=True)
     after = new.encoder.encode_where_possible(texts, special_tokens=True)
     faults, same = [], {}
@@ -109,7 +115,7 @@ def _spelling_faults(old: TokenizerSpec, new: TokenizerSpec, edit: VocabEdit) ->
     elif old.model_type != "WordLevel":  # which knows words, not characters
         characters = sorted(c for c in edit.spelled_characters if c in old.characters or c < "\u3000")
         texts = [text for character in characters for text in in_every_position(character).split(" ")[:3]]
-        spelled = (_is_spelled(spec, texts) for spec in (old, new))
+        spelled = (_is_spelled(spec, texts) for spec in (narrowed_to_texts(old, texts), new))
         yield from (f"{t!r} became unknown" for t, a, b in zip(texts, *spelled, strict=True) if a and not b)
 
 

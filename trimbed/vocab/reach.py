@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from trimbed.vocab.merging import Merger
 from trimbed.vocab.spec import TokenizerSpec
+from trimbed.vocab.unigram import is_large_unigram, maybe_outscored, narrowed_to_words
 
 
 def reachability(spec: TokenizerSpec) -> Callable[[str], bool]:
@@ -24,6 +25,10 @@ def reachability(spec: TokenizerSpec) -> Callable[[str], bool]:
 
 def unreachable_tokens(spec: TokenizerSpec) -> list[str]:
     exempt = {*spec.added_tokens, *spec.fallback_bytes, spec.unk_id}
+    if is_large_unigram(spec):
+        pieces = [spec.tokens[token_id] for token_id in maybe_outscored(spec) if token_id not in exempt]
+        is_reachable = reachability(narrowed_to_words(spec, pieces))
+        return [piece for piece in pieces if not is_reachable(piece)]
     can_ask = spec.model_type in ("BPE", "Unigram") and not (spec.prefix or spec.suffix)
     doubtful = spec.encoder.split_when_alone(spec.model_tokens) if can_ask else spec.model_tokens
     is_reachable = reachability(spec)
