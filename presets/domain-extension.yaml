@@ -4,6 +4,8 @@
 #
 # A few megabytes of text are enough. Flags win over this file, so --new-tokens 500 changes the size.
 
+model: HuggingFaceTB/SmolLM2-135M-Instruct   # a MODEL on the command line replaces this
+
 extension:
   # Each doubling saves less than the one before, and leaves more rows to estimate.
   new_tokens: 2000

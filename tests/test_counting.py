@@ -30,6 +30,7 @@ def reference(tokenizer, texts):
 def fast(monkeypatch):
     """Starts the fast engine however little text there is, and makes several shards of it."""
     monkeypatch.setattr(engine, "_WORTH_STARTING", 0)
+    monkeypatch.setattr(engine, "_CHARACTERS_PER_LOAD", 12_000)
     monkeypatch.setattr(counting, "SHARD_CHARACTERS", 6000)
 
 

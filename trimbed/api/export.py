@@ -136,10 +136,8 @@ def _find_original(
             raise InputError(f"{source.name} is not a result of `trimbed trim`, so it has no id map. Drop --original.")
         return None, []
     try:
-        if not given and not (manifest.source and (manifest.revision or Path(manifest.source).expanduser().exists())):
-            raise InputError(f"{manifest.source} is not there.")  # and a local path is never sent to the Hub
         # A manifest is data from the checkpoint, so the user's trust does not pass to the model that it names.
-        found = given or Source.open(str(manifest.source), manifest.revision)
+        found = given or manifest.open_source()
         before = load_auto_tokenizer(found, trust_remote_code and given is not None)
         old_tokens, new_tokens = (
             {id_: token for token, id_ in side.get_vocab().items()} for side in (before, tokenizer)

@@ -101,7 +101,7 @@ def _why(checkpoint: Checkpoint, text: str) -> WhyResult:
         raise InputError(f"{name} has no trimbed.json, so it holds no reasons. Use --why on a result of trimbed.")
     answers = [Why(spec.tokens[i], i, "kept", _reason(spec, manifest, i)) for i in find_token(spec, text, every=True)]
     try:
-        original = TokenizerSpec.load(manifest.source or "", manifest.revision)
+        original = TokenizerSpec.load(manifest.open_source())
     except InputError:
         missing = Why(text, None, "absent", "the source cannot be opened, so it may never have been a token")
         return WhyResult(model=name, answers=answers or [missing])

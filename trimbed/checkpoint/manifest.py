@@ -34,6 +34,12 @@ class Manifest(msgspec.Struct, kw_only=True):
     reasons: dict[str, list[int]] = {}  # new ids by the reason that they are there
     id_map: dict[int, int] = {}  # old id to new id
 
+    def open_source(self) -> Source:
+        """Only a Hub model has a revision. A local path that has gone is never sent to the Hub in its place."""
+        if not self.source or not (self.revision or Path(self.source).expanduser().exists()):
+            raise InputError(f"{self.source} is not there.")
+        return Source.open(self.source, self.revision)
+
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:
     """Call last: it lists the folder's files."""

@@ -22,6 +22,7 @@ from trimbed.vocab import TokenizerSpec
 from trimbed.vocab.probes import PROBES, added_token_probes
 
 _WORTH_STARTING = 1_500_000  # characters; fewer take less time than loading and vetting the fast engine
+_CHARACTERS_PER_LOAD = 75_000_000  # its cache of words has no bound, so it is loaded afresh
 _FIRST_SAMPLE, _LATER_SAMPLES = 60_000, 4_000  # characters
 _REFERENCE_BATCH = 500_000  # characters; `tokenizers` needs over 100 bytes for each
 _UNSEEN, _AGREES, _DIFFERS = 0, 1, 2
@@ -64,6 +65,8 @@ class CountingEngine:
         self._characters_seen += int(found.lengths.sum())
         if self._may_start and self._characters_seen >= _WORTH_STARTING:
             self._start()
+        elif self.is_fast and self._characters_seen >= _CHARACTERS_PER_LOAD:
+            self._load_fast()
         trusted = self._trusted(texts, found) if self.is_fast else np.zeros(len(texts), bool)
         parts, rest = [], np.arange(len(texts))
         if chosen := [texts[index] for index in rest[trusted].tolist()]:
@@ -81,17 +84,15 @@ class CountingEngine:
         return Encoded(order, ids, lengths, self._spec.size, set(map(chr, found.distinct.tolist())))
 
     def _start(self) -> None:
-        import tokie
-
         self._may_start = False
-        with tempfile.TemporaryDirectory() as folder:
-            stored, compiled = Path(folder, "tokenizer.json"), Path(folder, "tokenizer.tkz")
-            stored.write_bytes(self._spec.encoding_json())
-            # Each engine takes up to a second to load and holds the interpreter meanwhile, so one loads elsewhere.
-            command = [sys.executable, "-P", "-c", _COMPILE, str(stored), str(compiled)]
-            with subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL):
-                self._spec.encoder.encode([])
-            self._fast = _unless_it_fails(tokie.Tokenizer.from_file, str(compiled))
+        self._scratch = tempfile.TemporaryDirectory(prefix="trimbed-")
+        stored, self._compiled = (Path(self._scratch.name, f"tokenizer.{kind}") for kind in ("json", "tkz"))
+        stored.write_bytes(self._spec.encoding_json())
+        # Each engine takes up to a second to load and holds the interpreter meanwhile, so one loads elsewhere.
+        command = [sys.executable, "-P", "-c", _COMPILE, str(stored), str(self._compiled)]
+        with subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL):
+            self._spec.encoder.encode([])
+        self._load_fast()
         if self._fast is not None:
             self._vet(_PRINTABLE_ASCII)
             added = list(self._spec.added_tokens.values())
@@ -100,6 +101,13 @@ class CountingEngine:
             self.is_fast = bool((self._verdicts[_PRINTABLE_ASCII] == _AGREES).all()) and self._agrees_where_trusted(
                 PROBES
             )
+
+    def _load_fast(self) -> None:
+        import tokie
+
+        self._fast, self._characters_seen = None, 0  # the old one goes first
+        self._fast = _unless_it_fails(tokie.Tokenizer.from_file, str(self._compiled))
+        self.is_fast &= self._fast is not None
 
     def _agrees_where_trusted(self, texts: Sequence[str]) -> bool:
         return bool(self._agreement(list(compress(texts, self._trusted(texts, _Characters(texts))))).all())
