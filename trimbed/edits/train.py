@@ -15,7 +15,7 @@ from trimbed.vocab.growth_reach import STEP, lift_scores, merge_towards
 from trimbed.vocab.merging import characters_as_tokens
 from trimbed.vocab.training import Trained, train_model
 
-# Megabytes of text that a trainer is given by default. Each is set so that memory stays under about 2 GB.
+# Megabytes of text that a trainer is given by default. Its memory grows with the distinct words.
 SAMPLE_MB = {"BPE": 100.0, "WordPiece": 100.0, "WordLevel": 100.0, "Unigram": 30.0}
 
 
