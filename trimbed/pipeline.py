@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from trimbed import calibration
-from trimbed.checks.result import check_result, require_checkable
+from trimbed.checks.result import check_result, getting_ready, require_checkable
 from trimbed.corpus.sources import TextSource
 from trimbed.edits.edit import Editor, VocabEdit
 from trimbed.edits.initialisers import initial_rows
@@ -40,6 +40,15 @@ def run(kind: type[Editor], request: Request) -> EditResult:
     editor.surroundings = StoredSurroundings(stored)
     editor.prepare(stored.description)
     calibration.require_possible(stored, recipe.embeddings)
+
+    with getting_ready(stored, kind.command, request):
+        return _edit_and_publish(editor, stored, sources, destination)
+
+
+def _edit_and_publish(
+    editor: Editor, stored: StoredModel, sources: list[TextSource], destination: Destination | None
+) -> EditResult:
+    request, recipe = editor.request, editor.recipe
 
     # Count and edit.
     editor.count(sources)

@@ -20,7 +20,7 @@ from trimbed.formats.huggingface.settings.audit import Audit
 from trimbed.results.checks import Check
 from trimbed.source import TOKENIZER_FILE
 from trimbed.vocab import TokenizerSpec
-from trimbed.vocab.auto import load_auto_tokenizer
+from trimbed.vocab.auto_facts import auto_facts
 from trimbed.vocab.meanings import respelled
 
 
@@ -111,13 +111,12 @@ def _under_transformers(source: Checkpoint, result: Checkpoint) -> list[Check]:
     """Tokenizer classes rebuild the vocabulary, and some append tokens or assume where theirs lie."""
     folder, trust = next(iter(source.tokenizers)), source.trust_remote_code
     try:
-        old = load_auto_tokenizer(source.source, trust, folder)
+        was = auto_facts(source.source, trust, folder).vocab
     except InputError:  # then the stored file is the only way that anyone encodes with it
         return []
-    new = load_auto_tokenizer(result.source, trust, folder)
+    now = auto_facts(result.source, trust, folder).vocab
 
     def faults() -> Iterator[str]:
-        was, now = old.get_vocab(), new.get_vocab()
         for token, token_id in result.spec.vocab.items():
             if now.get(token) != token_id and was.get(token) == source.spec.vocab.get(token):
                 yield f"{token!r} has id {token_id}, and transformers gives it {now.get(token)}"
@@ -130,18 +129,19 @@ def _under_transformers(source: Checkpoint, result: Checkpoint) -> list[Check]:
 def _faults_after_a_move(source: Checkpoint, result: Checkpoint, texts: Sequence[str]) -> Iterator[str]:
     folder, trust = next(iter(source.tokenizers)), source.trust_remote_code
     try:
-        old = load_auto_tokenizer(source.source, trust, folder)
+        old = auto_facts(source.source, trust, folder)
     except InputError:  # then the stored file is the only way that anyone encodes with it
         return
-    new = load_auto_tokenizer(result.source, trust, folder)
-    for text, ids in zip(texts, result.spec.encoder.encode_where_possible(texts), strict=True):
-        if ids is not None and new(text, add_special_tokens=False, verbose=False).input_ids != ids:
-            yield f"transformers loads it as {type(new).__name__}, which gives {text[:60]!r} other ids"
-    if len(new) - len(result.spec.vocab) > max(0, len(old) - len(source.spec.vocab)):
+    stored = zip(texts, result.spec.encoder.encode_where_possible(texts), strict=True)
+    encoded = {text: ids for text, ids in stored if ids is not None}
+    new = auto_facts(result.source, trust, folder, list(encoded))
+    for (text, ids), given in zip(encoded.items(), new.ids, strict=True):
+        if given != ids:
+            yield f"transformers loads it as {new.class_name}, which gives {text[:60]!r} other ids"
+    if new.length - len(result.spec.vocab) > max(0, old.length - len(source.spec.vocab)):
         yield "transformers adds tokens that the model has no rows for"
-    for setting in ("special_tokens_map", "chat_template", "model_input_names", "padding_side", "model_max_length"):
-        if getattr(old, setting) != getattr(new, setting):
-            yield f"{setting} was {getattr(old, setting)!r:.80} and is {getattr(new, setting)!r:.80}"
-    before, after = (side.convert_ids_to_tokens(side("").input_ids) for side in (old, new))
-    if before != after:
-        yield f"a text was framed by {before}, and is by {after}"
+    for setting, before in old.settings.items():
+        if before != new.settings[setting]:
+            yield f"{setting} was {before!r:.80} and is {new.settings[setting]!r:.80}"
+    if old.frame != new.frame:
+        yield f"a text was framed by {old.frame}, and is by {new.frame}"

@@ -1,5 +1,6 @@
 """All the checks that stand between a written result and its publication."""
 
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from trimbed.checks import gguf, huggingface, require_passed  # noqa: F401 (importing a format's checks registers them)
@@ -8,11 +9,13 @@ from trimbed.checks.staged import check_staged
 from trimbed.edits.edit import Promise, VocabEdit
 from trimbed.errors import InputError
 from trimbed.formats import StoredModel
+from trimbed.formats.huggingface.folder import HuggingFaceFolder
 from trimbed.progress import say
 from trimbed.request import Request
 from trimbed.results.edit import EditResult
 from trimbed.results.verify import VerifyResult
 from trimbed.running.planning import checkpoint_to_run, will_run_models
+from trimbed.vocab.auto_facts import loading_ahead
 
 _EXACT_TEXTS_TO_RUN = 8
 _SAMPLE_TEXTS_TO_RUN = 40
@@ -24,6 +27,14 @@ def require_checkable(stored: StoredModel, request: Request) -> None:
         will_run_models(stored, request.recipe.verify_model)
         if request.recipe.verify_model is not False:
             require_runnable_graphs(stored)
+
+
+def getting_ready(stored: StoredModel, command: str, request: Request) -> AbstractContextManager[None]:
+    """For the block in which an edit is made and checked. Starts what `check_result` would wait for."""
+    asks_transformers = command in ("extend", "retrain") and isinstance(stored, HuggingFaceFolder)
+    if request.dry_run or not asks_transformers:
+        return nullcontext()
+    return loading_ahead(stored.source, request.trust_remote_code, next(iter(stored.tokenizers)))
 
 
 def check_result(stored: StoredModel, edit: VocabEdit, folder: Path, request: Request, result: EditResult) -> None:

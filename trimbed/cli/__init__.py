@@ -18,7 +18,9 @@ def main() -> None:
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
 
     from trimbed.cli.app import app
+    from trimbed.cli.invocation import Invocation
 
+    Invocation.owns_the_process = True
     try:
         app(prog_name="trimbed")
     finally:

@@ -14,6 +14,8 @@ from trimbed.errors import CheckFailed, InputError
 if TYPE_CHECKING:
     from trimbed.results.base import Result
 
+_MAY_NEED_TORCH = ("with_model", "weight_format", "separate_pooling", "llama_cpp", "trust_remote_code")  # of an export
+
 
 def inspect(invocation: Invocation) -> "Result":
     """Say whether a model is worth trimming, without downloading its weights."""
@@ -97,8 +99,11 @@ def export(invocation: Invocation) -> "Result":
     """
     from trimbed.openvino.failures import ExportFailed, ExportRefused
     from trimbed.results.export import ExportResult
+    from trimbed.vocab.auto import import_without_torch
 
     keywords = invocation.keywords(needs_model=True)
+    if Invocation.owns_the_process and not any(map(keywords.get, _MAY_NEED_TORCH)):
+        import_without_torch()
     try:
         return trimbed.export(**keywords)
     except ExportFailed as failure:

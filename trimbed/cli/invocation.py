@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import typer
 
@@ -19,6 +19,7 @@ class Invocation(CommandLineOptions, kw_only=True):
     """The options that the command line acts on itself, and those that it passes on."""
 
     parsed: dict[str, Any]  # by Python keyword
+    owns_the_process: ClassVar[bool] = False  # so that nothing runs after the command
 
     def keywords(self, *, needs_model: bool = False) -> dict[str, Any]:
         """For the command's Python function. Without `needs_model`, the model may come from a recipe."""

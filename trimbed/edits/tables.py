@@ -16,6 +16,7 @@ Bytes = NDArray[np.uint8]
 
 BLOCK_BYTES = 1 << 23
 _ROWS_FOR_THE_MEAN = 16_384
+_MOST_VALUES_TO_HOLD = 1 << 26
 
 
 class StoredTensor(ABC):
@@ -109,7 +110,7 @@ class OldTable:
 
     def read(self, ids: NDArray[np.int64]) -> NDArray[np.float32]:
         values = self.tensor.as_numbers(self.tensor.take(self.axis, ids, slice(None)))
-        return values.swapaxes(0, 1).reshape(len(ids), -1).astype(np.float32)
+        return values.swapaxes(0, 1).reshape(len(ids), -1).astype(np.float32, copy=False)
 
     def to_stored(self, rows: NDArray[Any]) -> Bytes:
         """The inverse of `read`, shaped like `StoredTensor.take`."""
@@ -122,6 +123,16 @@ class OldTable:
         ids = np.arange(self.rows) if ids is None else ids
         for start in range(0, len(ids), self.rows_at_once):
             yield self.read(ids[start : start + self.rows_at_once])
+
+    def held_if_small(self) -> "OldTable":
+        """The same rows in memory, if they take no more than 256 MB there. Reading them is then much quicker."""
+        values = math.prod(self.tensor.shape)
+        if values > _MOST_VALUES_TO_HOLD:
+            return self
+        held = np.empty((self.rows, values // self.rows), np.float32)
+        for start, rows in zip(range(0, self.rows, self.rows_at_once), self.blocks(), strict=True):
+            held[start : start + len(rows)] = rows
+        return OldTable(ArrayTensor(self.tensor.name, held), 0, self.use)
 
     @cached_property
     def mean(self) -> NDArray[np.float32]:

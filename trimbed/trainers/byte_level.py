@@ -1,16 +1,23 @@
 """Trains byte-level BPE with `rustbpe`, for the pipelines that it can follow."""
 
 from collections.abc import Iterable
+from itertools import pairwise, repeat
 
 from trimbed.trainers.libraries import Trained, word_stages
-from trimbed.trainers.patterns import NAMED_PATTERNS, PORTABLE_PATTERNS, pattern_of
+from trimbed.trainers.patterns import GPT2_AFTER_DIGITS, NAMED_PATTERNS, PORTABLE_PATTERNS, pattern_of
 from trimbed.vocab.bytelevel import to_symbols
-from trimbed.vocab.spec import TokenizerSpec
+from trimbed.vocab.spec import Document, TokenizerSpec
+
+_EACH_DIGIT = {"type": "Digits", "individual_digits": True}
 
 
 def only_pattern(spec: TokenizerSpec) -> str | None:
     """The pattern of a byte-level pre-tokenizer that splits by one pattern and does nothing else."""
-    *before, last = spec.steps("pre_tokenizer") or [{}]
+    return _only_pattern(spec.steps("pre_tokenizer"))
+
+
+def _only_pattern(steps: list[Document]) -> str | None:
+    *before, last = steps or [{}]
     if last.get("type") != "ByteLevel" or last.get("add_prefix_space", True):
         return None
     if last.get("use_regex", True):
@@ -18,9 +25,12 @@ def only_pattern(spec: TokenizerSpec) -> str | None:
     return pattern_of(before[0]) if len(before) == 1 else None
 
 
-def rustbpe_pattern(spec: TokenizerSpec) -> str | None:
-    """The pattern of the words to learn from, if it is known to mean the same to `rustbpe` as to `tokenizers`."""
-    pattern = only_pattern(TokenizerSpec(word_stages(spec) | {"model": spec.model}))
+def portable_pattern(spec: TokenizerSpec) -> str | None:
+    """The pattern of the words to learn from, if it means the same to `rustbpe` and `regex` as to `tokenizers`."""
+    steps = TokenizerSpec(word_stages(spec) | {"model": spec.model}).steps("pre_tokenizer")
+    if steps[:1] == [_EACH_DIGIT] and _only_pattern(steps[1:]) == NAMED_PATTERNS["gpt2"]:  # as SmolLM and StarCoder
+        return GPT2_AFTER_DIGITS
+    pattern = _only_pattern(steps)
     return pattern if pattern in PORTABLE_PATTERNS else None
 
 
@@ -37,7 +47,8 @@ def train_byte_level(spec: TokenizerSpec, texts: Iterable[str], pattern: str, si
     for token in tokens[256:]:
         parts = list(token)
         while len(parts) > 2:
-            _, at = min((ranks.get((parts[at], parts[at + 1]), size), at) for at in range(len(parts) - 1))
+            ranks_of_pairs = list(map(ranks.get, pairwise(parts), repeat(size)))
+            at = ranks_of_pairs.index(min(ranks_of_pairs))
             parts[at : at + 2] = [parts[at] + parts[at + 1]]
         ranks[parts[0], parts[1]] = len(ranks)
     return Trained(tokens, list(ranks))

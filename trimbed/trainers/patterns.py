@@ -36,11 +36,13 @@ NAMED_PATTERNS = {
     "qwen2": _CL100K.replace("DIGITS", _ONE_DIGIT),
     "o200k": "|".join(_O200K),
 }
+# What GPT-2's pattern makes of text in which each digit was already cut out.
+GPT2_AFTER_DIGITS = r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+|\s+(?![^\s\p{N}])|\s+"
 # Each pattern for superwords, with the one that cuts its pieces into words.
 _WORDS_OF_PHRASES = {
     _PHRASES.replace("DIGITS", digits): _WORDS.replace("DIGITS", digits) for digits in (_UP_TO_THREE_DIGITS, _ONE_DIGIT)
 }
-# These mean the same to the regex engines of `tokenizers` and `rustbpe`.
+# These mean the same to the regex engines of `tokenizers`, `rustbpe` and `regex`.
 PORTABLE_PATTERNS = {*NAMED_PATTERNS.values(), *_WORDS_OF_PHRASES.values()}
 
 _TWO_WORDS = re.compile("[a-z][ ▁Ġ][a-z]")

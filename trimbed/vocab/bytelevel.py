@@ -6,6 +6,8 @@
 b' \\xc3'
 """
 
+import re
+
 _PRINTABLE = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
 _SHIFTED = [byte for byte in range(256) if byte not in _PRINTABLE]
 
@@ -14,6 +16,9 @@ BYTE_OF_FALLBACK_TOKEN = {f"<0x{byte:02X}>": byte for byte in range(256)}
 
 # A character that is no symbol, such as a plain space, maps to one that Latin-1 refuses.
 _BYTE_OF_SYMBOL = dict.fromkeys(_SHIFTED, 0xFFFD) | {ord(symbol): byte for byte, symbol in SYMBOL_OF_BYTE.items()}
+
+# Whether a token stands for itself, but for the symbol of a space.
+is_plain = re.compile("[!-~Ġ]*").fullmatch
 
 
 def to_symbols(text: str | bytes) -> str:

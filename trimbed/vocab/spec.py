@@ -195,11 +195,13 @@ class TokenizerSpec:
         """The text that each token stands for, or None where it is not whole text."""
         forms: dict[int, str | None] = {}
         unusual: Iterable[int] = self.tokens
-        marker = self.space_marker
-        if marker and not (self.is_byte_level or self.prefix or self.suffix):
-            # The largest vocabularies are of this kind, and need no detour through bytes.
+        marker = "Ġ" if self.is_byte_level else self.space_marker
+        if marker and not (self.prefix or self.suffix):
+            # The largest vocabularies are of this kind, and most of their tokens need no detour through bytes.
             forms = {token_id: token.replace(marker, " ") for token_id, token in self.tokens.items()}
             unusual = [*self.added_tokens, *self.fallback_bytes]
+            if self.is_byte_level:
+                unusual += [i for i, token in self.tokens.items() if not bytelevel.is_plain(token)]
         for token_id in unusual:
             try:
                 forms[token_id] = self.token_bytes(token_id).decode()

@@ -10,7 +10,7 @@ from trimbed.backends.trainable import TrainableBackend, ordinary_tokens
 from trimbed.errors import InputError
 from trimbed.recipe import Training
 from trimbed.trainers import blank
-from trimbed.trainers.byte_level import rustbpe_pattern, train_byte_level
+from trimbed.trainers.byte_level import portable_pattern, train_byte_level
 from trimbed.trainers.continued import continued_merges
 from trimbed.trainers.libraries import Trained, train_bpe
 from trimbed.trainers.superwords import with_superwords
@@ -93,7 +93,7 @@ class BpeBackend(TrainableBackend):
         )
 
     def train(self, spec: TokenizerSpec, texts: Iterable[str], reserved: Sequence[str], size: int) -> Trained:
-        pattern = rustbpe_pattern(spec)
+        pattern = portable_pattern(spec)
         if pattern and not _has_marks(spec):
             return train_byte_level(spec, texts, pattern, size)
         return train_bpe(spec, texts, reserved, size)

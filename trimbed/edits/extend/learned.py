@@ -5,11 +5,11 @@ from collections.abc import Iterable
 
 from trimbed.backends import TrainableBackend
 from trimbed.errors import InputError
-from trimbed.trainers.libraries import learnable_parts, word_stages
+from trimbed.trainers.libraries import learnable_parts
+from trimbed.trainers.words import count_words
 from trimbed.vocab import TokenizerSpec
 from trimbed.vocab.additions import Additions
 from trimbed.vocab.characters import character_forms, characters_as_tokens
-from trimbed.vocab.encoder import Pipeline
 from trimbed.vocab.reasons import CORPUS_CHARACTER
 
 _LONGEST_WORD = 256
@@ -17,10 +17,7 @@ _LONGEST_WORD = 256
 
 def learn_tokens(backend: TrainableBackend, spec: TokenizerSpec, texts: Iterable[str], count: int) -> Additions:
     """Exactly `count` new tokens."""
-    pipeline = Pipeline(word_stages(spec, backend.spells_words))
-    words = Counter[str]()
-    for text in learnable_parts(spec, texts):
-        words.update(pipeline.words(text))
+    words = count_words(spec, learnable_parts(spec, texts), backend.spells_words)
     additions = Additions()
     if backend.spells_words:
         words = Counter({word: times for word, times in words.items() if len(word) <= _LONGEST_WORD})
@@ -38,7 +35,10 @@ def learn_tokens(backend: TrainableBackend, spec: TokenizerSpec, texts: Iterable
 def _missing_characters(spec: TokenizerSpec, words: Counter[str], count: int) -> Additions:
     """No longer token can hold a character that is unknown or spelled in bytes, so these get up to half the places."""
     missing = Counter[str]()
+    known = {token for token in spec.vocab if len(token) == 1}
     for word, times in words.items():
+        if not (spec.prefix or spec.suffix) and known.issuperset(word):
+            continue
         for character, symbol in zip(word, characters_as_tokens(spec, word), strict=True):
             if symbol not in spec.vocab:
                 missing[character] += times

@@ -1,6 +1,5 @@
 """The registry of ways to give a new token its rows, and the built-in ones."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -9,7 +8,8 @@ from numpy.typing import NDArray
 
 from trimbed.edits.edit import VocabEdit
 from trimbed.edits.initialisers.composed import WEIGHTS, WIDEST_TABLE, Composer
-from trimbed.edits.initialisers.inputs import NewTokens, Rows, mix
+from trimbed.edits.initialisers.inputs import NewTokens
+from trimbed.edits.initialisers.mixing import Mixture, Rows, mix
 from trimbed.edits.initialisers.moved import in_the_old_notation
 from trimbed.edits.model import ModelDescription
 from trimbed.edits.rowmap import NEW
@@ -78,7 +78,7 @@ def mean_of_all(table: OldTable, new: NewTokens) -> Rows:
 @register_initialiser("mean")
 def mean_of_pieces(table: OldTable, new: NewTokens) -> Rows:
     """The mean of the rows of the token's old pieces."""
-    return mix(table, [Counter(ids) for ids in new.pieces], table.mean)
+    return mix(table, Mixture.evenly(new.pieces), table.mean)
 
 
 @register_initialiser(DEFAULT_INITIALISER)
@@ -86,9 +86,10 @@ def blend(table: OldTable, new: NewTokens) -> Rows:
     """A blend that suits the table's use, learned from how it builds its own tokens."""
     counts = np.array([[len(ids)] for ids in new.pieces])
     if table.use == "bias":  # predicted where its first piece was, and less often the longer it is
-        first = mix(table, [Counter(ids[:1]) for ids in new.pieces], table.mean)
+        first = mix(table, Mixture.evenly([ids[:1] for ids in new.pieces]), table.mean)
         return np.asarray(first - np.log(counts.clip(min=1)), np.float32)
-    plain = mean_of_pieces(table, new)
     if table.use not in WEIGHTS or table.mean.size > WIDEST_TABLE or counts.max() < 2 or not new.ordinary:
-        return plain
-    return np.where(counts > 1, Composer(table, new).rows(), plain)
+        return mean_of_pieces(table, new)
+    composer = Composer(table, new)
+    uncomposed = Mixture.evenly([ids if len(ids) < 2 else [] for ids in new.pieces])
+    return np.where(counts > 1, composer.rows(), mix(table, uncomposed, table.mean))

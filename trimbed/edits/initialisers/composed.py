@@ -7,16 +7,14 @@ A row that is predicted is then made rarer, along the direction in which the tab
 ones, by more if the corpus seldom uses the token.
 """
 
-from collections import Counter
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from trimbed.backends import backend_for
-from trimbed.edits.initialisers.inputs import Mixture, NewTokens, Rows, mix
+from trimbed.edits.initialisers.inputs import NewTokens
+from trimbed.edits.initialisers.mixing import Ids, Mixture, Rows, mix, weighted_sums
 from trimbed.edits.initialisers.typical import typical_ids
 from trimbed.edits.tables import OldTable
 
@@ -48,6 +46,7 @@ class Rarity(NamedTuple):
 
 class Composer:
     def __init__(self, table: OldTable, new: NewTokens) -> None:
+        table = table.held_if_small()  # each row is read many times
         self._table = table
         self._new = new
         ids = np.array([i for i in new.ordinary.values() if i < table.rows], np.int64)
@@ -60,9 +59,10 @@ class Composer:
         weights = WEIGHTS[self._table.use][: len(TERMS)]
         adjustments = WEIGHTS[self._table.use][len(TERMS) :]
         rows = np.zeros((len(self._new.tokens), self.centre.size), np.float32)
+        weighted = np.empty_like(rows)
         for weight, term in zip(weights, self.terms(), strict=True):
             if weight:
-                rows += weight * term()
+                rows += np.multiply(term(), weight, out=weighted)
         if any(adjustments):
             rows = self.rarity().adjust(rows, self._new.log_uses, adjustments)
         return rows + self.centre
@@ -71,29 +71,31 @@ class Composer:
         """Makes each of TERMS, as differences from the centre."""
         new = self._new
 
-        def lengths(ids: list[int]) -> dict[int, float]:
-            return {i: ids.count(i) * max(1, len(new.old.token_bytes(i).strip())) for i in ids}
+        pieces = Mixture.evenly(new.pieces)
+        first = cache(lambda: self._mix(Mixture.evenly([ids[:1] for ids in new.pieces])))
+        last = cache(lambda: self._mix(Mixture.evenly([ids[-1:] for ids in new.pieces])))
 
-        def of_pieces(part: slice) -> Rows:
-            return self._mix([Counter(ids[part]) for ids in new.pieces])
+        @cache
+        def length(token_id: int) -> int:
+            return max(1, len(new.old.token_bytes(token_id).strip()))
 
         return [
-            lambda: of_pieces(slice(None)),
-            lambda: self._mix(list(map(lengths, new.pieces))),
-            lambda: of_pieces(slice(1)),
-            lambda: of_pieces(slice(-1, None)),
-            lambda: of_pieces(slice(1)) @ self._regression[: self.centre.size],
-            lambda: of_pieces(slice(-1, None)) @ self._regression[self.centre.size :],
+            lambda: self._mix(pieces),
+            lambda: self._mix(pieces.weighted(list(map(length, pieces.ids.tolist())))),
+            first,
+            last,
+            lambda: first() @ self._regression[: self.centre.size],
+            lambda: last() @ self._regression[self.centre.size :],
             lambda: self._mix(self._typical_only(new.same_start)),
             lambda: self._mix(self._typical_only(new.same_end)),
             lambda: self._of_its_place(starts_word=True),
             lambda: self._of_its_place(starts_word=False),
-            lambda: np.tile(self._of_corpus(), (len(new.tokens), 1)),
+            lambda: np.broadcast_to(self._of_corpus(), (len(new.tokens), self.centre.size)),
         ]
 
     def rarity(self) -> Rarity:
         """Regresses log frequency on the rows, taking the tokenizer's own ranking for the frequencies."""
-        prior = backend_for(self._new.old).prior(self._new.old)
+        prior = self._new.old_prior
         width = self.centre.size
         ids = np.array([i for i in self._sample.tolist() if prior.get(i)], np.int64)
         if len(ids) < 2 * width:  # too few to tell a direction from chance
@@ -114,41 +116,76 @@ class Composer:
     def _regression(self) -> Rows:
         """The matrix that best turns the rows of a left and a right piece, side by side, into the whole's row."""
         examples = self._new.examples
-        width = self.centre.size
         # Only the whole must be typical: the commonest pieces have unusual rows, and most examples hold one.
         examples = examples[np.isin(examples[:, 0], self._typical) & (examples < self._table.rows).all(axis=1)]
-        gram = np.zeros((2 * width + 1, 2 * width + 1), np.float32)
-        cross = np.zeros((2 * width + 1, width), np.float32)
-        for whole, left, right in zip(*(self._blocks(ids, self.centre) for ids in examples.T), strict=True):
-            # The constant takes up what sets the examples apart from their pieces, such as being rarer.
-            parts = np.hstack([left, right, np.full((len(whole), 1), self._spread, np.float32)])
-            gram += parts.T @ parts
-            cross += parts.T @ whole
+        whole, left, right = examples.T
+        # A constant takes up what sets the examples apart from their pieces, such as being rarer.
+        with_constant = self._spread * self._centred_sums(Mixture.evenly(examples.T.tolist()))[:, None]
+        with_whole, with_left, with_right = with_constant
+        right_with_left = self._products(right, left)
+        gram = np.block(
+            [
+                [self._squares(left), right_with_left.T, with_left.T],
+                [right_with_left, self._squares(right), with_right.T],
+                [with_left, with_right, np.float32(self._spread**2 * len(examples))],
+            ]
+        )
+        cross = np.vstack([self._products(left, whole), self._products(right, whole), with_whole])
         return _ridge(gram, cross, len(examples))[:-1]
+
+    def _squares(self, ids: Ids) -> Rows:
+        """`_products(ids, ids)`, in half the time."""
+        total = np.zeros((self.centre.size, self.centre.size), np.float32)
+        distinct, times = np.unique(ids, return_counts=True)
+        done = 0
+        for rows in self._blocks(distinct, self.centre):
+            rows *= np.sqrt(times[done : done + len(rows), None], dtype=np.float32)
+            total += rows.T @ rows
+            done += len(rows)
+        return total
+
+    def _products(self, pieces: Ids, others: Ids) -> Rows:
+        """The sum of the outer products of two centred rows. A piece has many examples, and is multiplied once."""
+        total = np.zeros((self.centre.size, self.centre.size), np.float32)
+        order = np.argsort(pieces)
+        distinct, places = np.unique(pieces[order], return_inverse=True)
+        others = others[order]
+        done = 0
+        for rows in self._blocks(distinct, self.centre):
+            partners = Mixture(len(rows), places - done, others, np.ones(len(others), np.float32))
+            total += rows.T @ self._centred_sums(partners.only((done <= places) & (places < done + len(rows))))
+            done += len(rows)
+        return total
 
     def _of_its_place(self, *, starts_word: bool) -> Rows:
         """For the tokens that start a word, or those that do not, the mean row of the old ones that do the same."""
-
-        def is_there(token_id: int) -> bool:
-            return self._new.old.token_bytes(token_id).startswith(b" ") == starts_word
-
-        mean = self._mix([dict.fromkeys(filter(is_there, self._sample.tolist()), 1)])
-        return np.where([[bool(ids) and is_there(ids[0])] for ids in self._new.pieces], mean, np.float32(0))
+        is_there = self._new.starts_a_word == starts_word
+        mean = self._mix(Mixture.evenly([self._sample[is_there[self._sample]].tolist()]))
+        return np.where([[bool(ids) and is_there[ids[0]]] for ids in self._new.pieces], mean, np.float32(0))
 
     def _of_corpus(self) -> Rows:
         """The mean row of running text. Without a corpus, the tokenizer's own ranking gives the frequencies."""
-        uses = self._new.old_uses or backend_for(self._new.old).prior(self._new.old)
-        return self._mix([{i: times for i, times in uses.items() if i < self._table.rows}])
+        uses = self._new.old_uses or self._new.old_prior
+        mixture = Mixture.evenly([list(uses)]).weighted(list(uses.values()))
+        return self._mix(mixture.only(mixture.ids < self._table.rows))
 
     def _typical_only(self, mixture: Mixture) -> Mixture:
-        typical = set(self._typical.tolist())
-        return [{i: weight for i, weight in weights.items() if i in typical} for weights in mixture]
+        return mixture.only(np.isin(mixture.ids, self._typical))
+
+    def _centred_sums(self, mixture: Mixture) -> Rows:
+        sums = weighted_sums(self._table, mixture)
+        sums -= mixture.totals() * self.centre
+        return sums
 
     def _mix(self, mixture: Mixture) -> Rows:
-        return mix(self._table, mixture, self.centre) - self.centre
+        rows = mix(self._table, mixture, self.centre)
+        rows -= self.centre
+        return rows
 
-    def _blocks(self, ids: NDArray[np.int64], origin: Rows) -> Iterator[Rows]:
-        return (rows - origin for rows in self._table.blocks(ids))
+    def _blocks(self, ids: Ids, origin: Rows) -> Iterator[Rows]:
+        for rows in self._table.blocks(ids):
+            rows -= origin
+            yield rows
 
 
 def _ridge(gram: Rows, cross: Rows, examples: int) -> Rows:

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 
 from trimbed.edits.edit import VocabEdit
 from trimbed.edits.initialisers import blend, mean_of_pieces
-from trimbed.edits.initialisers.inputs import NewTokens, Rows
+from trimbed.edits.initialisers.inputs import NewTokens
+from trimbed.edits.initialisers.mixing import Rows
 from trimbed.edits.initialisers.pursuit import Pursuit
 from trimbed.edits.initialisers.typical import typical_ids
 from trimbed.edits.rowmap import NEW

@@ -1,27 +1,25 @@
 """`NewTokens`: what an initialiser is told about the tokens that need rows."""
 
-from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from itertools import islice
-from os.path import commonprefix
+from itertools import chain, islice
 
 import numpy as np
 from numpy.typing import NDArray
 
-from trimbed.backends import trainable_backend
+from trimbed.backends import backend_for, trainable_backend
+from trimbed.edits.initialisers.mixing import Ids, Mixture, Rows
 from trimbed.edits.rowmap import NEW
-from trimbed.edits.tables import OldTable
+from trimbed.trainers.folding import folded, has_phrases
 from trimbed.vocab import TokenizerSpec
-
-Rows = NDArray[np.float32]
-Mixture = Sequence[Mapping[int, float]]  # for each new token, weights by old id
 
 _MOST_EXAMPLES = 50_000
 _CHARACTERS_TO_COUNT = 4_000_000
+_TEXTS_AT_ONCE = 512
 _NEIGHBOURS = 8  # on each side
+_CHARACTERS_TO_COMPARE = 32
 
 
 @dataclass(frozen=True)
@@ -48,7 +46,7 @@ class NewTokens:
 
         @cache
         def counts() -> NDArray[np.int64]:
-            return np.bincount(leading_ids(new, texts if new.can_encode else ()), minlength=len(sources))
+            return _uses(new, texts if new.can_encode else (), len(sources))
 
         def count_kept_uses() -> dict[int, int]:
             used = (counts() > 0) & (sources >= 0) & (sources < rows)
@@ -73,20 +71,36 @@ class NewTokens:
         return +uses
 
     @cached_property
+    def old_prior(self) -> Mapping[int, float]:
+        """How common the old tokenizer itself takes each of its tokens to be."""
+        return backend_for(self.old).prior(self.old)
+
+    @cached_property
     def ordinary(self) -> dict[str, int]:
         """The old tokens that stand for text."""
         return {token: i for i, token in self.old.model_tokens.items() if i not in self.old.control_ids}
 
     @cached_property
+    def starts_a_word(self) -> NDArray[np.bool_]:
+        """By old id."""
+        starts = np.zeros(self.old.size, bool)
+        for token_id, form in self.old.surface_forms.items():
+            starts[token_id] = form.startswith(" ") if form else self.old.token_bytes(token_id).startswith(b" ")
+        return starts
+
+    @cached_property
     def examples(self) -> NDArray[np.int64]:
         """Old tokens that are two others joined, as (whole, left, right): cases where the right answer is known."""
-        old = self.old
+        prefix = self.old.prefix
         ids = self.ordinary
         found = []
         for token in list(ids)[:: len(ids) // _MOST_EXAMPLES + 1]:
-            start = len(old.prefix) if token.startswith(old.prefix) else 0
-            cuts = ((token[:at], old.prefix + token[at:]) for at in range(start + 1, len(token)))
-            pairs = [(ids[left], ids[right]) for left, right in cuts if left in ids and right in ids]
+            pairs = []
+            for at in range(len(prefix) + 1 if token.startswith(prefix) else 1, len(token)):
+                left = ids.get(token[:at])
+                right = None if left is None else ids.get(prefix + token[at:])
+                if left is not None and right is not None:
+                    pairs.append((left, right))
             if pairs:
                 # Low ids are frequent tokens, so this is the cut that encoding would most likely make.
                 found.append((ids[token], *min(pairs, key=max)))
@@ -102,38 +116,55 @@ class NewTokens:
         return _neighbours([t[::-1] for t in self.tokens], {t[::-1]: i for t, i in self.ordinary.items()})
 
 
-def leading_ids(spec: TokenizerSpec, texts: Iterable[str]) -> NDArray[np.int64]:
+def leading_ids(spec: TokenizerSpec, texts: Iterable[str]) -> Ids:
     """The ids of the first few megabytes of `texts`, run together."""
-    parts = [np.zeros(0, np.int64)]
-    remaining = iter(texts)
+    parts = [ids for ids, _ in _encoded(spec, ((text, 1) for text in _leading(texts)))]
+    return np.concatenate([np.zeros(0, np.int64), *parts])
+
+
+def _uses(spec: TokenizerSpec, texts: Iterable[str], size: int) -> Ids:
+    """How often each id is among the `leading_ids`."""
+    leading = list(_leading(texts))
+    weighted = ((text, 1) for text in leading) if not leading or has_phrases(spec) else folded(leading)
+    uses = np.zeros(size)
+    for ids, times in _encoded(spec, weighted):
+        uses += np.bincount(ids, times, size)
+    return uses.clip(min=0).astype(np.int64)  # a text that cannot be encoded loses its frame too
+
+
+def _leading(texts: Iterable[str]) -> Iterator[str]:
     read = 0
-    while read < _CHARACTERS_TO_COUNT:
-        batch = list(islice(remaining, 64))
-        if not batch:
-            break
-        read += sum(map(len, batch))
-        parts.append(np.array([i for ids in spec.encoder.encode_where_possible(batch) for i in ids or ()], np.int64))
-    return np.concatenate(parts)
+    for text in texts:
+        yield text
+        read += len(text)
+        if read >= _CHARACTERS_TO_COUNT:
+            return
+
+
+def _encoded(spec: TokenizerSpec, weighted: Iterator[tuple[str, int]]) -> Iterator[tuple[Ids, Ids]]:
+    """For a few texts at a time, their ids and the weight of each."""
+    while batch := list(islice(weighted, _TEXTS_AT_ONCE)):
+        texts, weights = zip(*batch, strict=True)
+        encoded = [ids or [] for ids in spec.encoder.encode_where_possible(texts)]
+        yield np.fromiter(chain.from_iterable(encoded), np.int64), np.repeat(weights, list(map(len, encoded)))
 
 
 def _neighbours(tokens: Sequence[str], ids: dict[str, int]) -> Mixture:
+    """Those nearest in alphabetical order, each weighted by the square of the length that it shares."""
     ordered = sorted(ids)
-    mixtures = []
-    for token in tokens:
-        at = bisect_left(ordered, token)
-        near = ordered[max(0, at - _NEIGHBOURS) : at + _NEIGHBOURS]
-        shared = {ids[other]: len(commonprefix([token, other])) for other in near}  # noqa: RUF071 (not paths)
-        mixtures.append({token_id: float(length**2) for token_id, length in shared.items() if length})
-    return mixtures
+    old, new = (np.array(each, f"U{_CHARACTERS_TO_COMPARE}") for each in (ordered, tokens))
+    targets = np.argsort(new)  # so that tokens with the same neighbours are mixed together
+    new = new[targets]
+    near = np.searchsorted(old, new)[:, None] + np.arange(-_NEIGHBOURS, _NEIGHBOURS)
+    exists = (near >= 0) & (near < len(old))
+    near = near.clip(0, len(old) - 1)
 
-
-def mix(table: OldTable, mixture: Mixture, otherwise: Rows) -> Rows:
-    """Weighted means of old rows, and `otherwise` for a token with no weights."""
-    rows = np.zeros((len(mixture), otherwise.size), np.float32)
-    entries = [(row, i, weight) for row, weights in enumerate(mixture) for i, weight in weights.items()]
-    totals = np.array([sum(weights.values()) for weights in mixture], np.float32)
-    for start in range(0, len(entries), table.rows_at_once):
-        targets, ids, weights = map(np.array, zip(*entries[start : start + table.rows_at_once], strict=True))
-        starts = np.flatnonzero(np.diff(targets, prepend=-1))
-        rows[targets[starts]] += np.add.reduceat(table.read(ids) * weights[:, None].astype(np.float32), starts)
-    return np.where(totals[:, None] > 0, rows / totals.clip(min=1e-30)[:, None], otherwise).astype(np.float32)
+    old_points, new_points = (each.view(np.uint32).reshape(len(each), -1) for each in (old, new))
+    shared = np.zeros(near.shape, np.float32)
+    alike = exists
+    for at in range(_CHARACTERS_TO_COMPARE):
+        alike = alike & (old_points[near, at] == new_points[:, at, None]) & (new_points[:, at, None] > 0)
+        shared += alike
+    near_ids = np.array([ids[token] for token in ordered])[near]
+    mixture = Mixture(len(tokens), np.repeat(targets, near.shape[1]), near_ids.ravel(), shared.ravel() ** 2)
+    return mixture.only(mixture.weights > 0)

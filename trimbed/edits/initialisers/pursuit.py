@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from trimbed.edits.initialisers.inputs import Rows
+from trimbed.edits.initialisers.mixing import Rows
 
 # Choosing among the nearest few is quicker than choosing among all, and carries over to another table better.
 _CANDIDATES = 64

@@ -118,7 +118,7 @@ class FileTensor(StoredTensor):
         name = NUMPY_NAMES[self.type_name]
         if name in np.sctypeDict:
             return np.dtype(name)
-        import ml_dtypes  # which takes long
+        import ml_dtypes
 
         number_type: type[np.generic] = getattr(ml_dtypes, name)
         return np.dtype(number_type)
