@@ -6,6 +6,7 @@ python benchmarks/baselines.py NAME ARGUMENT...
 import json
 import os
 import sys
+from pathlib import Path
 
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 
@@ -27,10 +28,10 @@ def tokenize(model, text):
     print(AutoTokenizer.from_pretrained(model)(text, return_offsets_mapping=True))
 
 
-def compare(a, b, corpus):
+def compare(corpus, *models):
     from transformers import AutoTokenizer
 
-    tokenizers = [AutoTokenizer.from_pretrained(model) for model in (a, b)]
+    tokenizers = [AutoTokenizer.from_pretrained(model) for model in models]
     print(len(tokenizers[0].get_vocab().keys() & tokenizers[1].get_vocab().keys()))
     for tokenizer in tokenizers:
         print(sum(len(ids) for batch in batches(corpus) for ids in tokenizer(batch, verbose=False).input_ids))
@@ -77,6 +78,14 @@ def extend(model, corpus, count, out):
         tokenizer.train_new_from_iterator(batches(corpus), 3 * int(count)).get_vocab(),
     )
     tokenizer.add_tokens([token for token in sorted(trained, key=trained.get) if token not in known][: int(count)])
+    _save_resized(AutoModel.from_pretrained(model), tokenizer, out)
+
+
+def add_words(model, file, out):
+    from transformers import AutoModel, AutoTokenizer
+
+    tokenizer = AutoTokenizer.from_pretrained(model)
+    tokenizer.add_tokens(Path(file).read_text(encoding="utf-8").split())
     _save_resized(AutoModel.from_pretrained(model), tokenizer, out)
 
 

@@ -36,7 +36,16 @@ NAMES = {
     MINILM: "multilingual MiniLM",
     SMALL_MINILM: "MiniLM-L6",
 }
-FLAGS = {"keep_presets": "--keep-preset", "languages": "--language", "output": "-o"}
+ONNX_MINILM = "Xenova/all-MiniLM-L6-v2"
+TEN_TOKENIZERS = [XLM_R, M_BERT, SMOL, BERT, "openai-community/gpt2", "google-t5/t5-small", "FacebookAI/roberta-base"]
+TEN_TOKENIZERS += ["openai/whisper-tiny", "google-bert/bert-base-cased", "EleutherAI/pythia-70m"]
+TWENTY_LANGUAGES = "ar bg cs de el en es fi fr he hi it ja ko nl pl pt ru tr zh"
+FLAGS = {
+    "keep_presets": "--keep-preset",
+    "languages": "--language",
+    "output": "-o",
+    "add_token_files": "--add-token-file",
+}
 TRIMBED = str(Path(sys.executable).with_name("trimbed"))
 API = """import json, sys, time, trimbed
 function, (arguments, options) = getattr(trimbed, sys.argv[1]), json.loads(sys.argv[2])
@@ -55,8 +64,12 @@ class Case:
     prepare: object = None
 
     def command_line(self):
-        flags = [(FLAGS.get(key, "--" + key.replace("_", "-")), value) for key, value in self.options.items()]
-        return [TRIMBED, self.command, *self.arguments, *(part for flag in flags for part in flag)]
+        line = [TRIMBED, self.command, *self.arguments]
+        for key, values in self.options.items():
+            flag = FLAGS.get(key, "--" + key.replace("_", "-"))
+            for value in values if isinstance(values, list) else [values]:
+                line += [flag] if value is True else [flag, value]
+        return line
 
 
 def cases(corpora, peer):
@@ -86,6 +99,11 @@ def cases(corpora, peer):
     reference = ("peer", peer, "trim", "-c", "recipe.yaml", "-o", "out")
     yield Case("XLM-R, Dutch corpus", "trim", [XLM_R], {"corpus": dutch} | out, reference, recipe(XLM_R, dutch))
     yield Case("XLM-R, `--language nl`", "trim", [XLM_R], {"languages": "nl", "vocab_size": 32000} | out)
+    yield Case("XLM-R, 20 languages", "trim", [XLM_R], {"languages": TWENTY_LANGUAGES.split()} | out)
+    yield Case("MiniLM-L6 in ONNX", "trim", [ONNX_MINILM], {"languages": "en", "vocab_size": 16000} | out)
+    for model, corpus in ((MINILM, dutch), (BERT, code)):
+        label = f"{NAMES[model]}, {'code' if corpus == code else 'Dutch'}, `--min-agreement 0.99`"
+        yield Case(label, "trim", [model], {"corpus": corpus, "min_agreement": 0.99} | out)
     yield Case("8 GB in shards", "trim", ["made"], latin | out, prepare=made("large_checkpoint", Path("made"), XLM_R))
     for label, corpus in (("mixed", mixed), ("code", code), ("Chinese", chinese)):
         for model in (XLM_R, M_BERT, SMOL):
@@ -104,8 +122,10 @@ def cases(corpora, peer):
         yield Case(NAMES[model], "tokenize", [model, text], {}, baseline("transformers", "tokenize", model, text))
         yield Case(NAMES[model], "export", [model], out, baseline("stock converter, unchecked", "export", model, "out"))
     for label, corpus in (("Dutch news", news), ("code", code)):
-        reference = baseline("transformers", "compare", M_BERT, SMOL, corpus)
+        reference = baseline("transformers", "compare", corpus, M_BERT, SMOL)
         yield Case(f"mBERT and SmolLM2, {label}", "compare", [M_BERT, SMOL], {"corpus": corpus}, reference)
+        reference = baseline("transformers", "compare", corpus, *TEN_TOKENIZERS)
+        yield Case(f"ten tokenizers, {label}", "compare", TEN_TOKENIZERS, {"corpus": corpus}, reference)
     for model in (MINILM, SMALL_MINILM):
         reference = baseline("embeddings alone", "verify", model, "made", news)
         yield Case(NAMES[model], "verify", [model, "made"], {"corpus": news}, reference, trimmed(model))
@@ -113,10 +133,17 @@ def cases(corpora, peer):
         options = {"corpus": corpus} | out
         reference = baseline("tokenizers", "train", corpus, 32000, "out")
         yield Case(f"BPE, {label}", "train", [], options | {"family": "bpe", "vocab_size": 32000}, reference)
+        superwords = {"family": "bpe", "vocab_size": 32000, "superwords": True}
+        yield Case(f"BPE, {label}, `--superwords`", "train", [], options | superwords, reference)
         reference = baseline("transformers", "retrain", SMOL, corpus, 16000, "out")
         yield Case(f"SmolLM2, {label}", "retrain", [SMOL], options | {"vocab_size": 16000}, reference)
         reference = baseline("transformers", "extend", SMOL, corpus, 2000, "out")
         yield Case(f"SmolLM2, {label}", "extend", [SMOL], options | {"new_tokens": 2000}, reference)
+    for model, count in ((SMOL, 100), (SMOL, 50_000), (M_BERT, 50_000), (XLM_R, 50_000)):
+        reference = baseline("transformers", "add_words", model, "made.txt", "out")
+        prepare = made("word_list", Path(mixed), Path("made.txt"), count)
+        options = {"add_token_files": "made.txt"} | out
+        yield Case(f"{NAMES[model]}, {count:,} given words", "extend", [model], options, reference, prepare)
 
 
 def _make(name, *arguments):
@@ -163,7 +190,7 @@ def row(case, runs):
     if case.reference:
         theirs, their_memory, _ = measure(case.reference[1:])
         cells[5:] = [case.reference[0], f"{theirs:.1f} s", f"{their_memory:,.0f} MB", f"{theirs / seconds:.1f}x"]
-    for name in ("made", "made.jsonl"):
+    for name in ("made", "made.jsonl", "made.txt"):
         remove(name)
     return f"| {' | '.join(cells)} |"
 

@@ -2,11 +2,13 @@
 
 import json
 import shutil
+from collections import Counter
+from itertools import islice
 
 import gguf
 import numpy as np
 
-from trimbed.formats.huggingface.weights.safetensors_file import TensorInfo, write_weights
+from trimbed.formats.huggingface.weights.safetensors_file import TensorInfo, fill_weights, lay_out_weights
 from trimbed.source import Source
 
 
@@ -24,7 +26,9 @@ def large_checkpoint(folder, tokenizer_from):
         tensors = [TensorInfo(name, "BF16", shape, 2 * shape[0] * shape[1]) for name, shape in shapes.items()]
         size = sum(tensor.nbytes for tensor in tensors)
         blocks = (noise[: size - start] for start in range(0, size, len(noise)))
-        write_weights(folder / f"model-{number}.safetensors", tensors, {"format": "pt"}, blocks)
+        shard = folder / f"model-{number}.safetensors"
+        lay_out_weights(shard, tensors, {"format": "pt"})
+        fill_weights(shard, blocks)
         weight_map |= dict.fromkeys(shapes, f"model-{number}.safetensors")
     (folder / "model.safetensors.index.json").write_text(json.dumps({"weight_map": weight_map}))
     (folder / "config.json").write_text(json.dumps(config))
@@ -69,3 +73,11 @@ def large_gguf(small, path):
     for shape in shapes.values():
         writer.write_tensor_data(np.ones(shape, np.float16))
     writer.close()
+
+
+def word_list(corpus, target, count):
+    """The commonest words of eight letters or more, one on each line."""
+    with corpus.open(encoding="utf-8") as lines:
+        words = Counter(word for line in lines for word in json.loads(line)["text"].split())
+    long_words = (word for word, _ in words.most_common() if len(word) >= 8 and word.isalpha())
+    target.write_text("\n".join(islice(long_words, count)), encoding="utf-8")

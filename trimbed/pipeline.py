@@ -1,5 +1,8 @@
 """Takes any edit of any format through the stages: open, count, edit, fit, write, check, publish."""
 
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,6 +22,8 @@ from trimbed.recipe import require_honoured
 from trimbed.request import Request
 from trimbed.results.edit import EditResult
 from trimbed.source import Source
+
+_SECONDS_BETWEEN_TURNS = 0.0002
 
 
 def run(kind: type[Editor], request: Request) -> EditResult:
@@ -62,11 +67,9 @@ def _edit_and_publish(
 
     # Write, check and publish. The staged folder becomes the destination only if the block ends without an error.
     with destination.staging() as staged:
-        say("Writing")
-        with folder_progress("Writing", staged, result.after.bytes or 0):
-            stored.write(edit, staged, destination.name)
-        list_side_files(stored, result)
-        check_result(stored, edit, staged, request, result)
+        with _writing(stored, edit, staged, destination.name, result.after.bytes or 0) as finish_writing:
+            list_side_files(stored, result)
+            check_result(stored, edit, staged, request, result, finish_writing)
         if recipe.openvino:
             from trimbed.openvino.exporting import export_into
 
@@ -105,3 +108,21 @@ def _fit(editor: Editor, stored: StoredModel, edit: VocabEdit, result: EditResul
     result.figures |= outcome.figures
     result.notes += outcome.notes
     return replace(edit, new_rows=edit.new_rows | outcome.trained_rows)
+
+
+@contextmanager
+def _writing(stored: StoredModel, edit: VocabEdit, folder: Path, name: str, size: int) -> Iterator[Callable[[], None]]:
+    """`StoredModel.writing`, with its progress."""
+    say("Writing")
+    with ExitStack() as cleanup, ExitStack() as progress:
+        # Threads that move bytes need the interpreter between blocks, and would wait longer for it than a block takes.
+        cleanup.callback(sys.setswitchinterval, sys.getswitchinterval())
+        sys.setswitchinterval(_SECONDS_BETWEEN_TURNS)
+        progress.enter_context(folder_progress("Writing", folder, size))
+        wait = cleanup.enter_context(stored.writing(edit, folder, name))
+
+        def finish() -> None:
+            with progress:
+                wait()
+
+        yield finish

@@ -43,7 +43,7 @@ def folder_progress(label: str, folder: Path, total: int) -> Iterator[None]:
     def watch(report: Report) -> None:
         while not finished.wait(_SECONDS_BETWEEN_LOOKS):
             with suppress(OSError):  # a file can go between listing and measuring
-                report(min(total, sum(file.stat().st_size for file in folder.rglob("*"))))
+                report(min(total, sum(map(_bytes_written, folder.rglob("*")))))
 
     with step_progress(label, total) as report:
         watcher = Thread(target=watch, args=[report])
@@ -53,6 +53,12 @@ def folder_progress(label: str, folder: Path, total: int) -> Iterator[None]:
         finally:
             finished.set()
             watcher.join()
+
+
+def _bytes_written(file: Path) -> int:
+    """A file can have its full length before it is filled. Windows does not tell."""
+    status = file.stat()
+    return min(status.st_size, 512 * getattr(status, "st_blocks", status.st_size))
 
 
 def _progress(label: str, total: int | None, *, in_bytes: bool) -> AbstractContextManager[Report]:

@@ -16,9 +16,10 @@ def test_damage_is_caught(kind, cli, checkpoints, corpus_file, tmp_path, monkeyp
     (source / "LICENSE").write_text("terms")
     (check, damage), real_check = DAMAGE[kind], editing.check_staged
 
-    def damage_then_check(stored, edit, folder):
+    def damage_then_check(stored, edit, folder, finish_writing):
+        finish_writing()
         damage(folder)
-        return real_check(stored, edit, folder)
+        return real_check(stored, edit, folder, finish_writing)
 
     monkeypatch.setattr(editing, "check_staged", damage_then_check)
     status, _, err = cli("trim", source, "--corpus", corpus_file, "-o", tmp_path / "results/out")

@@ -135,10 +135,9 @@ def test_a_full_disk_leaves_the_old_result(cli, checkpoints, tmp_path, monkeypat
     before = files_of(tmp_path)
 
     def fill_up(path, *arguments):
-        path.write_bytes(b"half")
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
-    monkeypatch.setattr(writer, "write_weights", fill_up)
+    monkeypatch.setattr(writer, "fill_weights", fill_up)
     status, _, err = cli("trim", checkpoints("wordpiece"), "-o", tmp_path / "out", "--overwrite", *KEEP.split())
     assert status == 2 and "No space left" in err and files_of(tmp_path) == before
 
@@ -146,7 +145,7 @@ def test_a_full_disk_leaves_the_old_result(cli, checkpoints, tmp_path, monkeypat
 @pytest.mark.parametrize(
     ("module", "function", "family"),
     [
-        ("formats.huggingface.weights.writer", "write_weights", "Unigram"),
+        ("formats.huggingface.weights.writer", "fill_weights", "Unigram"),
         ("publishing.destination", "_exchange", "Unigram"),
         ("publishing.destination", "shutil.rmtree", "WordPiece"),
     ],

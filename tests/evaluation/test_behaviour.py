@@ -5,6 +5,7 @@ import shutil
 import msgspec
 import pytest
 import torch
+import transformers
 from sentence_transformers import SentenceTransformer, SparseEncoder
 from sentence_transformers.sentence_transformer import modules
 from transformers import AutoModelForCausalLM, AutoTokenizer, WhisperConfig, WhisperForConditionalGeneration
@@ -16,6 +17,8 @@ from tests.evaluation.kinds import KINDS, TAGS, save
 from trimbed.evaluation.tasks.entities import Entities
 from trimbed.evaluation.trial import TrimTrial
 from trimbed.formats.huggingface.checkpoint import Checkpoint
+from trimbed.running import runner
+from trimbed.running.embedding import embed
 from trimbed.running.runner import Runner
 
 TEXTS = tiny.sentences(24, seed=5)
@@ -204,3 +207,20 @@ def test_a_real_reranker_fails_at_1000_tokens(cli, tmp_path):
     trimbed.trim(model, tmp_path / "out", languages="en", vocab_size=1000)
     status, out, _ = cli("verify", model, tmp_path / "out", "--min-agreement", 0.98, "--json")
     assert status == 1 and json.loads(out)["agreement"] < 0.9
+
+
+@pytest.mark.parametrize("model_type", runner._IGNORE_PADDING)
+def test_texts_that_are_padded_together_embed_as_they_do_alone(model_type, tmp_path):
+    built = tiny.tokenizer("wordpiece")
+    shape = {"hidden_size": 16, "intermediate_size": 24, "num_hidden_layers": 2, "num_attention_heads": 2}
+    ids = {"vocab_size": built.get_vocab_size(), "pad_token_id": 1, "bos_token_id": 0, "eos_token_id": 2}
+    config = transformers.AutoConfig.for_model(model_type, **shape, **ids, initializer_range=0.5)
+    torch.manual_seed(0)
+    model = transformers.AutoModel.from_config(config).eval()
+    model.save_pretrained(tmp_path)
+    tokenizer = tiny.wrapped(built)
+    tokenizer.save_pretrained(tmp_path)
+    texts = tiny.sentences(12)
+    alone = [model(torch.tensor([tokenizer(text).input_ids])).last_hidden_state[0].mean(0) for text in texts]
+    together = embed(Runner(Checkpoint.open(tmp_path)), texts)
+    torch.testing.assert_close(together, torch.stack(alone), atol=1e-4, rtol=0)

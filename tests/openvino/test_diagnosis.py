@@ -74,7 +74,8 @@ def test_without_repairs_the_whole_check_fails(tmp_path):
     tokenizer = tiny.tokenizer("wordpiece")
     tokenizer.pre_tokenizer = pre.WhitespaceSplit()
     stock.convert(reference := tiny.wrapped(tokenizer), tmp_path)
-    verdict = check_export(tmp_path, reference, stock.convert)
+    with Worker() as worker:
+        verdict = check_export(worker, tmp_path, reference, stock.convert)
     assert not verdict.passed
     assert verdict.faults[0].affected_stages == ["pre_tokenizer"]
 

@@ -1,5 +1,6 @@
 """All the checks that stand between a written result and its publication."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
@@ -37,10 +38,19 @@ def getting_ready(stored: StoredModel, command: str, request: Request) -> Abstra
     return loading_ahead(stored.source, request.trust_remote_code, next(iter(stored.tokenizers)))
 
 
-def check_result(stored: StoredModel, edit: VocabEdit, folder: Path, request: Request, result: EditResult) -> None:
+def check_result(
+    stored: StoredModel,
+    edit: VocabEdit,
+    folder: Path,
+    request: Request,
+    result: EditResult,
+    finish_writing: Callable[[], None],
+) -> None:
     """Adds the checks to `result`, with any behaviour that they measure. Raises `CheckFailed` unless all pass."""
     say("Checking")
-    result.checks = require_passed(check_staged(stored, edit, folder))
+    checks = check_staged(stored, edit, folder, finish_writing)
+    finish_writing()  # a failure to write is no verdict on the result
+    result.checks = require_passed(checks)
     may_run = request.recipe.verify_model is not False
     result.checks += require_passed(check_graphs(stored, edit.rows, folder, run=may_run))
     if will_run_models(stored, request.recipe.verify_model):

@@ -54,6 +54,7 @@ def sentencepiece_faults(old: Pieces, new: Pieces) -> Iterator[str]:
         return
     yield from _setting_faults(old, new)
     yield from _piece_faults(old, new)
+    del old.stored, new.stored  # makes room for the tokenizer, which is loaded next
     yield from _text_faults(old, new)
 
 

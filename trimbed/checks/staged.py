@@ -1,13 +1,14 @@
 """The default check. It reads a staged result back from disk and holds it against the source, without torch."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from pathlib import Path
 
 import numpy as np
 
 from trimbed.checks import outcome
-from trimbed.checks.by_format import FormatChecks, checks_for
+from trimbed.checks.by_format import checks_for
 from trimbed.checks.new_tokens import trained_checks
 from trimbed.checks.tokenizer import tokenizer_checks
 from trimbed.edits.edit import Promise, VocabEdit
@@ -20,33 +21,43 @@ from trimbed.progress import Report, step_progress
 from trimbed.results.checks import Check
 
 
-def check_staged(source: StoredModel, edit: VocabEdit, folder: Path) -> list[Check]:
+def check_staged(source: StoredModel, edit: VocabEdit, folder: Path, finish_writing: Callable[[], None]) -> list[Check]:
+    """The bytes of the result's tensors are there only once `finish_writing` returns."""
     try:
         result = source.read_back(folder)
         if Promise.STANDS_ALONE in edit.promises:
             return trained_checks(result.tokenizers["."], edit)
-        return _against_the_source(source, result, edit, checks_for(source, result))
+        return _against_the_source(source, result, edit, finish_writing)
     except InputError as error:
         return [Check("readable", False, str(error))]
 
 
-def _against_the_source(source: StoredModel, result: StoredModel, edit: VocabEdit, own: FormatChecks) -> list[Check]:
+def _against_the_source(
+    source: StoredModel, result: StoredModel, edit: VocabEdit, finish_writing: Callable[[], None]
+) -> list[Check]:
+    own = checks_for(source, result)
     checks = own.files()
     if not all(check.passed for check in checks):
         return checks
     old, new = source.description, result.description
-    others = len(old.tensors) - len(old.table_axes)
-    detail = f"all kept rows, and the {others} other tensors, are byte-identical"
-    total = sum(tensor.nbytes for tensor in old.tensors.values())
-    # Comparing bytes lets go of the interpreter.
-    with step_progress("Checking", total) as report, ThreadPoolExecutor(1) as pool:
-        weights = pool.submit(outcome, "weights", weight_faults(old, new, edit.rows, report), detail)
-        checks += tokenizer_checks(source, result, edit, own)
-    checks += own.stored_ids()
-    checks.append(outcome("sizes", _size_faults(old, new, edit.rows), "the tokenizer, configs and tensors agree"))
+    with ThreadPoolExecutor(1) as pool:  # comparing bytes lets go of the interpreter
+        weights = pool.submit(copy_context().run, _weights_check, old, new, edit.rows, finish_writing)
+        of_ids = own.stored_ids()  # first, so that what it loads can go before the tokenizer is loaded
+        checks += [*tokenizer_checks(source, result, edit, own), *of_ids]
+        checks.append(outcome("sizes", _size_faults(old, new, edit.rows), "the tokenizer, configs and tensors agree"))
     if old.tensors:
         checks.append(weights.result())
     return checks
+
+
+def _weights_check(
+    old: ModelDescription, new: ModelDescription, rows: RowMap, finish_writing: Callable[[], None]
+) -> Check:
+    finish_writing()
+    others = len(old.tensors) - len(old.table_axes)
+    detail = f"all kept rows, and the {others} other tensors, are byte-identical"
+    with step_progress("Checking", sum(tensor.nbytes for tensor in old.tensors.values())) as report:
+        return outcome("weights", weight_faults(old, new, rows, report), detail)
 
 
 def weight_faults(

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 Use = Literal["input", "output", "tied", "encoder", "bias", "other"]
 Bytes = NDArray[np.uint8]
 
-BLOCK_BYTES = 1 << 23
+BLOCK_BYTES = 1 << 22
 _ROWS_FOR_THE_MEAN = 16_384
 _MOST_VALUES_TO_HOLD = 1 << 26
 
@@ -52,7 +52,7 @@ class StoredTensor(ABC):
         leading = math.prod(self.shape[:axis])
         row_bytes = self.nbytes // self.shape[axis] // leading
         # Scattered rows each draw in the pages around them, so a block holds few.
-        step = max(1, BLOCK_BYTES // 4 // row_bytes)
+        step = max(1, BLOCK_BYTES // 2 // row_bytes)
         for lead in range(leading):
             for start in range(0, rows, step):
                 yield slice(lead, lead + 1), slice(start, start + step)
@@ -106,7 +106,7 @@ class OldTable:
     @property
     def rows_at_once(self) -> int:
         """How many rows to `read` at a time, to keep memory small."""
-        return max(1024, BLOCK_BYTES * self.rows // self.tensor.nbytes)
+        return max(1024, 2 * BLOCK_BYTES * self.rows // self.tensor.nbytes)
 
     def read(self, ids: NDArray[np.int64]) -> NDArray[np.float32]:
         values = self.tensor.as_numbers(self.tensor.take(self.axis, ids, slice(None)))

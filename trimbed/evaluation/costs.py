@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trimbed.corpus.counting.engine import CountingEngine
-from trimbed.corpus.counting.shards import Sample, Shard, count_shard, shards
+from trimbed.corpus.counting.shards import Sample, Shard, batches_of, count_batches, shards
 from trimbed.corpus.sources import TextSource
 from trimbed.evaluation.words import whole_words
 from trimbed.progress import byte_progress
@@ -88,10 +88,11 @@ def _shard_usages(specs: Sequence[TokenizerSpec], engines: Sequence[CountingEngi
     size = sum(len(text.encode()) for text in texts)
     stride = max(1, math.ceil(sum(map(len, texts)) / _SAMPLED_CHARACTERS))
 
+    batches = batches_of(shard)
     usages = []
     for spec, engine in zip(specs, engines, strict=True):
         counts = np.zeros(spec.size)
-        for part in count_shard(engine, shard):
+        for part in count_batches(engine, batches):
             counts[part.ids] += part.counts
         whole, judged = whole_words(spec, texts[::stride])
         usages.append(_Usage(counts, size, words, whole * stride, judged * stride))

@@ -1,6 +1,8 @@
 """The one interface to a model's files. A format opens them into a description, writes an edit, and reads it back."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -58,6 +60,15 @@ class StoredModel(ABC):
     @abstractmethod
     def write(self, edit: VocabEdit, folder: Path, destination: str) -> None:
         """Write the edited model into an empty folder, which will be published as `destination`."""
+
+    @contextmanager
+    def writing(self, edit: VocabEdit, folder: Path, destination: str) -> Iterator[Callable[[], None]]:
+        """`write`, for a format that can be checked while its tensors are still being written.
+
+        Within the block, all but their bytes can be read back. The function waits for those, and raises any error.
+        """
+        self.write(edit, folder, destination)
+        yield lambda: None
 
     @cached_property
     def description(self) -> ModelDescription:

@@ -15,7 +15,7 @@ from trimbed.errors import require_extra
 from trimbed.formats import StoredModel
 from trimbed.openvino.check.compare import Original
 from trimbed.openvino.check.network import check_length_limit, check_network, texts_to_run
-from trimbed.openvino.check.runner import Reference
+from trimbed.openvino.check.runner import Reference, Worker
 from trimbed.openvino.check.verdict import check_export
 from trimbed.openvino.encoder import Encoder, load_encoder, require_encoder
 from trimbed.openvino.failures import ExportFailed
@@ -126,10 +126,11 @@ def _length_limit(source: Source) -> int | None:
 def _convert_and_check(
     name: str, tokenizer: Any, folder: Path, texts: Iterable[str], original: Original | None, tolerance: float
 ) -> ExportResult:
-    from trimbed.openvino.graph.convert import convert
+    with Worker() as worker:
+        from trimbed.openvino.graph.convert import convert
 
-    convert(tokenizer, folder)
-    verdict = check_export(folder, tokenizer, convert, texts, original=original, tolerance=tolerance)
+        convert(tokenizer, folder)
+        verdict = check_export(worker, folder, tokenizer, convert, texts, original=original, tolerance=tolerance)
     notes = []
     ordinary = verdict.ordinary
     unspellable = ordinary.unspellable + verdict.stress.unspellable

@@ -22,6 +22,8 @@ _ID_INPUTS = ("input_ids", "token_type_ids", "decoder_input_ids")
 _LONGEST_INPUT = 256
 _LONGEST_TEXT = 2048
 _TOKENS_IN_A_BATCH = 512  # bounds the memory of the logits
+# Encoders whose states do not depend on masked padding at the end. Those of some others do.
+_IGNORE_PADDING = ("bert", "camembert", "distilbert", "electra", "modernbert", "mpnet", "roberta", "xlm-roberta")
 
 
 class Runner:
@@ -115,12 +117,15 @@ class Runner:
     ) -> list[_T]:
         """What `keep` makes of each input's place and outputs. All the logits at once would not fit in memory."""
         model = self.model.base_model if without_head and not self.is_dual_encoder else self.model
+        may_pad = without_head and self.model.config.model_type in _IGNORE_PADDING
         kept = {}
         with step_progress("Running", len(inputs)) as report:
-            for places in self._batches(inputs):
+            for places in _of_like_lengths(inputs) if may_pad else self._batches(inputs):
                 batch = self._call([inputs[place] for place in places], model)
                 for row, place in enumerate(places):
                     own = {name: value[row] for name, value in batch.items() if _has_rows(value, places)}
+                    if may_pad:
+                        own["last_hidden_state"] = own["last_hidden_state"][: len(inputs[place]["input_ids"])]
                     kept[place] = keep(place, own)
                 report(len(kept))
         return [kept[place] for place in range(len(inputs))]
@@ -140,10 +145,14 @@ class Runner:
     def _call(self, rows: list[Inputs], model: Any) -> Outputs:
         import torch
 
-        batch = {name: torch.tensor([row[name] for row in rows]) for name in _ID_INPUTS if name in rows[0]}
+        def padded(sequences: list[list[int]]) -> Any:
+            width = max(map(len, sequences))
+            return torch.tensor([[*ids, *[0] * (width - len(ids))] for ids in sequences])
+
+        batch = {name: padded([row[name] for row in rows]) for name in _ID_INPUTS if name in rows[0]}
         if "token_type_ids" not in inspect.signature(model.forward).parameters:
             batch.pop("token_type_ids", None)
-        batch["attention_mask"] = torch.ones_like(batch["input_ids"])
+        batch["attention_mask"] = padded([[1] * len(row["input_ids"]) for row in rows])
         if self.model.config.is_encoder_decoder:
             batch.setdefault("decoder_input_ids", batch["input_ids"])
         if not self.reads_text:
@@ -181,6 +190,15 @@ class Runner:
         else:
             shape = (1, 16_000)
         return {name: torch.randn(shape, generator=torch.Generator().manual_seed(0))}
+
+
+def _of_like_lengths(inputs: Sequence[Inputs]) -> Iterator[list[int]]:
+    """Few texts have the very same length, and a model is nearly twice as fast on full batches."""
+    places = sorted(range(len(inputs)), key=lambda place: -len(inputs[place]["input_ids"]))
+    while places:
+        size = max(1, _TOKENS_IN_A_BATCH // max(1, len(inputs[places[0]]["input_ids"])))
+        yield places[:size]
+        del places[:size]
 
 
 def _has_rows(value: Any, places: list[int]) -> bool:

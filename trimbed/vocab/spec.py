@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import msgspec
@@ -92,7 +93,7 @@ class TokenizerSpec:
         """The model's own vocabulary by id, without the added tokens that follow it."""
         stored = self.model["vocab"]
         if self.has_scores:
-            return dict(enumerate([entry[0] for entry in stored]))
+            return dict(enumerate(map(itemgetter(0), stored)))
         return dict(sorted(zip(stored.values(), stored, strict=True)))
 
     @cached_property
@@ -106,7 +107,8 @@ class TokenizerSpec:
     @cached_property
     def tokens(self) -> dict[int, str]:
         """Every token by id. Ids can have gaps."""
-        return self.model_tokens | self.added_tokens
+        has_them = self.added_tokens.items() <= self.model_tokens.items()
+        return self.model_tokens if has_them else self.model_tokens | self.added_tokens
 
     @cached_property
     def vocab(self) -> dict[str, int]:
@@ -219,7 +221,10 @@ class TokenizerSpec:
     @cached_property
     def characters(self) -> set[str]:
         """Every character that some token of the model is written with."""
-        return set("".join(self.model_tokens.values()))
+        import numpy as np  # five times as fast as a set of the text, but `tokenize` does without it
+
+        points = np.frombuffer("".join(self.model_tokens.values()).encode("utf-32-le"), np.uint32)
+        return set(map(chr, np.flatnonzero(np.bincount(points)).tolist()))
 
     @cached_property
     def fingerprint(self) -> str:

@@ -1,6 +1,7 @@
 """Unigram, which cuts a word into the pieces whose scores add up highest."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
@@ -42,7 +43,10 @@ class UnigramBackend(TrainableBackend):
         return super().structural_tokens(spec) | {spec.model_tokens[spec.derived(lowest_scoring_id)]}
 
     def stand_ins(self, spec: TokenizerSpec, missing: set[str]) -> set[str]:
-        return {token for token in spec.model_tokens.values() if not missing.isdisjoint(token)}
+        in_longer_pieces = re.escape("".join(missing & spec.characters))
+        if not in_longer_pieces:
+            return set()
+        return set(filter(re.compile(f"[{in_longer_pieces}]").search, spec.model_tokens.values()))
 
     def prior(self, spec: TokenizerSpec) -> dict[int, float]:
         if has_nearly_equal_scores(spec):  # they say little of use, and `train` lists the most used piece first

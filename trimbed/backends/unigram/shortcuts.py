@@ -1,6 +1,7 @@
 """Shortcuts for large Unigram vocabularies, which take `tokenizers` longer to load than a trim takes to choose."""
 
 from collections.abc import Iterable
+from operator import itemgetter
 
 import numpy as np
 
@@ -9,11 +10,12 @@ from trimbed.vocab.spec import TokenizerSpec
 
 _MULTIPLIER = 0x9E3779B97F4A7C15
 _SLOT_BITS = 22
+_ROUNDING = 1e-6
 
 
 def lowest_scoring_id(spec: TokenizerSpec) -> int:
     """An unknown character scores ten less than this piece, so without it an unknown could beat real pieces."""
-    scores = [score for _, score in spec.model["vocab"]]
+    scores = list(map(itemgetter(1), spec.model["vocab"]))
     return scores.index(min(scores))
 
 
@@ -41,7 +43,7 @@ def maybe_outscored(spec: TokenizerSpec) -> list[int]:
     It runs Viterbi over all pieces at once. Scores are looked up by hash, where a collision can only raise one.
     """
     pieces = list(spec.model_tokens.values())
-    scores = np.array([score for _, score in spec.model["vocab"]], float)
+    scores = np.fromiter(map(itemgetter(1), spec.model["vocab"]), float, len(pieces))
     lengths = np.fromiter(map(len, pieces), np.int64, len(pieces))
     starts = np.cumsum(lengths) - lengths
     points = np.frombuffer("".join(pieces).encode("utf-32-le"), np.uint32).astype(np.uint64) + np.uint64(1)
@@ -53,15 +55,16 @@ def maybe_outscored(spec: TokenizerSpec) -> list[int]:
     for at in range(int(lengths.max())):
         ids = ids[lengths[ids] > at]
         whole[ids] = (whole[ids] + points[starts[ids] + at]) * multiplier
-    score_of = np.full(1 << _SLOT_BITS, -np.inf)
-    np.maximum.at(score_of, whole >> shift, scores)
+    score_of = np.full(1 << _SLOT_BITS, -np.inf, np.float32)
+    rounded_up = np.nextafter(scores.astype(np.float32), np.float32(np.inf))
+    np.maximum.at(score_of, (whole >> shift).view(np.int64), rounded_up)
 
     best = np.full(len(points), -np.inf)  # of a piece's text up to and with each character
     for begin in range(int(lengths.max())):
         ids = np.flatnonzero(lengths > begin)
         so_far = best[starts[ids] + begin - 1] if begin else np.zeros(len(ids))
         if scores.max() <= 0:  # then a run that is already behind stays behind
-            ahead = so_far >= scores[ids] - 1e-6
+            ahead = so_far >= scores[ids] - _ROUNDING
             ids = ids[ahead]
             so_far = so_far[ahead]
         place = starts[ids] + begin
@@ -73,8 +76,8 @@ def maybe_outscored(spec: TokenizerSpec) -> list[int]:
         while going.any():
             place, end, so_far, hashes = place[going], end[going], so_far[going], hashes[going]
             hashes = (hashes + points[place]) * multiplier
-            best[place] = np.maximum(best[place], so_far + score_of[hashes >> shift])
+            best[place] = np.maximum(best[place], so_far + score_of[(hashes >> shift).view(np.int64)])
             place = place + 1
             going = place < end
-    outscored: list[int] = np.flatnonzero(best[starts + lengths - 1] >= scores - 1e-6).tolist()
+    outscored: list[int] = np.flatnonzero(best[starts + lengths - 1] >= scores - _ROUNDING).tolist()
     return outscored

@@ -15,7 +15,15 @@ from trimbed.corpus.counting.counts import SourceCounts
 from trimbed.corpus.counting.engine import CountingEngine
 from trimbed.corpus.counting.machine import default_workers
 from trimbed.corpus.counting.plan import Share, plan
-from trimbed.corpus.counting.shards import SHARD_CHARACTERS, Sample, Totals, count_shard, shards
+from trimbed.corpus.counting.shards import (
+    SHARD_CHARACTERS,
+    Sample,
+    Totals,
+    WeightedBatch,
+    batches_of,
+    count_batches,
+    shards,
+)
 from trimbed.corpus.counting.token_ids import IdCounter
 from trimbed.corpus.counting.worker import Counted, Outcome, Workers, pack_job
 from trimbed.corpus.sources import TextSource, documents_of, windows_of
@@ -69,11 +77,14 @@ def _other_processes(
 def _one_thread(engine: CountingEngine) -> Iterator[Workers]:
     """So that reading overlaps counting. The engine itself uses every core."""
 
-    def count(shard: Any) -> Counted:
-        return Counted(count_shard(engine, shard))
+    def count(batches: list[WeightedBatch]) -> Counted:
+        return Counted(count_batches(engine, batches))
+
+    def submit(shard: Any) -> Any:
+        return thread.submit(count, batches_of(shard))
 
     with ThreadPoolExecutor(1) as thread:
-        yield Workers(submit=lambda shard: thread.submit(count, shard), how_many=lambda: 1)
+        yield Workers(submit=submit, how_many=lambda: 1)
 
 
 def _handed_out(shares: Iterable[Share], workers: Workers) -> Iterator[tuple[Share, Any]]:

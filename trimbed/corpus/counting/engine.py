@@ -61,13 +61,15 @@ class CountingEngine:
         self._characters_since_load = 0
 
     def encode(self, texts: Sequence[str]) -> Encoded:
-        batch = Batch(texts)
+        return self.encode_batch(Batch(texts))
+
+    def encode_batch(self, batch: Batch) -> Encoded:
         self.log.met_a_cut_run |= bool(batch.where(ends_inside_a_run, at_least=LONGEST_RUN).any())
         self.log.met_a_long_text |= bool(batch.lengths.max(initial=0) > LONGEST_RUN)
         self.log.characters += int(batch.lengths.sum())
         self._start_or_reload(int(batch.lengths.sum()))
         parts = self._encode_fast(batch) if self.is_fast else []
-        is_left = np.ones(len(texts), bool)
+        is_left = np.ones(len(batch.texts), bool)
         for part in parts:
             is_left[part.order] = False
         parts += self._encode_with_reference(batch, np.flatnonzero(is_left))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from trimbed.corpus.counting.batch import Batch
 from trimbed.corpus.counting.counts import Tally
 from trimbed.corpus.counting.engine import CountingEngine
 from trimbed.corpus.windows import Window
@@ -22,6 +23,11 @@ _SAMPLE_CHARACTERS = 600
 class Shard(NamedTuple):
     main: list[Window]
     held_out: list[Window]
+
+
+class WeightedBatch(NamedTuple):
+    batch: Batch
+    weights: list[int]  # of each text
 
 
 class PartCounts(NamedTuple):
@@ -99,16 +105,23 @@ def _beginning(window: Window) -> str:
     return text
 
 
-def count_shard(engine: CountingEngine, shard: Iterable[Sequence[tuple[str, int]]]) -> list[PartCounts]:
-    """The counts of the main part, and those of the held-out part."""
-    parts = []
+def batches_of(shard: Iterable[Sequence[tuple[str, int]]]) -> list[WeightedBatch]:
+    """All the work on a shard that needs no tokenizer."""
+    batches = []
     for windows in shard:
         overlaps = [text[:shared] for text, shared in windows if shared]
         texts = [text for text, _ in windows]
-        encoded = engine.encode(texts + overlaps)
         # Text that two windows share is counted in both, so it is taken off once.
-        counts = encoded.counts([1] * len(texts) + [-1] * len(overlaps))
-        parts.append(PartCounts.of(counts, encoded.characters))
+        batches.append(WeightedBatch(Batch(texts + overlaps), [1] * len(texts) + [-1] * len(overlaps)))
+    return batches
+
+
+def count_batches(engine: CountingEngine, batches: Iterable[WeightedBatch]) -> list[PartCounts]:
+    """For those of a shard: the counts of the main part, and those of the held-out part."""
+    parts = []
+    for batch, weights in batches:
+        encoded = engine.encode_batch(batch)
+        parts.append(PartCounts.of(encoded.counts(weights), encoded.characters))
     return parts
 
 

@@ -12,7 +12,7 @@ import msgspec
 from trimbed.corpus.counting.engine import CountingEngine
 from trimbed.corpus.counting.log import EngineLog
 from trimbed.corpus.counting.plan import Share
-from trimbed.corpus.counting.shards import PartCounts, Sample, Shard, Totals, count_shard, shards
+from trimbed.corpus.counting.shards import PartCounts, Sample, Shard, Totals, batches_of, count_batches, shards
 from trimbed.corpus.counting.token_ids import IdCounter
 from trimbed.corpus.reading.state import Reading
 from trimbed.corpus.sources import documents_of, windows_of
@@ -63,7 +63,7 @@ class Worker:
         try:
             if isinstance(task, Share):
                 return self._count_share(task)
-            return Counted(count_shard(self._engine, task), self._engine.log)
+            return Counted(count_batches(self._engine, batches_of(task)), self._engine.log)
         except (InputError, OSError) as error:
             return InputError(str(error))
 
@@ -76,7 +76,7 @@ class Worker:
         tokenized = IdCounter(self._spec)
         sample = Sample()
         for shard in shards(windows_of(documents_of(share.spans, reading), reading, tokenized.add), sample):
-            totals.add(count_shard(self._engine, shard))
+            totals.add(count_batches(self._engine, batches_of(shard)))
         totals.add(tokenized.parts())
         return Counted(totals.parts(), self._engine.log, replace(reading, chat_templates=list), sample)
 

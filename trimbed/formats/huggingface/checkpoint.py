@@ -208,7 +208,7 @@ class Checkpoint:
     @property
     def _ordinary_tokens(self) -> int:
         """The id after the last token that is not an added one."""
-        return max(self.spec.model_tokens.keys() - self.spec.added_tokens.keys(), default=0) + 1
+        return next((i for i in reversed(self.spec.model_tokens) if i not in self.spec.added_tokens), 0) + 1
 
     @cached_property
     def _declared(self) -> set[int]:

@@ -1,7 +1,8 @@
 """The Hugging Face folder as a format."""
 
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from trimbed.edits.edit import VocabEdit
@@ -13,7 +14,7 @@ from trimbed.formats.huggingface.description import describe
 from trimbed.formats.huggingface.given_tokenizer import require_ids_in_code, require_movable, use_plain_tokenizer_class
 from trimbed.formats.huggingface.settings.added_tokens import list_added_tokens_in_config
 from trimbed.formats.huggingface.settings.size_rules import require_same_behaviour
-from trimbed.formats.huggingface.weights.writer import write_all_weights
+from trimbed.formats.huggingface.weights.writer import fill_all_weights, lay_out_all_weights
 from trimbed.formats.huggingface.writer import write_tokenizer_and_settings
 from trimbed.recipe import Recipe
 from trimbed.results.edit import Size
@@ -105,6 +106,11 @@ class HuggingFaceFolder(StoredModel):
         return []
 
     def write(self, edit: VocabEdit, folder: Path, destination: str) -> None:
+        with self.writing(edit, folder, destination) as wait:
+            wait()
+
+    @contextmanager
+    def writing(self, edit: VocabEdit, folder: Path, destination: str) -> Iterator[Callable[[], None]]:
         checkpoint, old = self.checkpoint, self.checkpoint.spec
         checkpoint.plan.fetch(self.source, self.options.with_weights, {*checkpoint.sizes, old.size}, old.vocab)
         if edit.given:
@@ -112,8 +118,9 @@ class HuggingFaceFolder(StoredModel):
         elif len(edit.spec.added_tokens) > len(old.added_tokens):
             list_added_tokens_in_config(checkpoint)
         tables = self.description.read_tables()
+        lay_out_all_weights(checkpoint, edit.rows, folder)
         with ThreadPoolExecutor(1) as pool:  # copying bytes lets go of the interpreter
-            weights = pool.submit(write_all_weights, checkpoint, tables, edit, folder)
+            weights = pool.submit(fill_all_weights, checkpoint, tables, edit, folder)
             write_tokenizer_and_settings(checkpoint, edit.spec, edit.rows, folder, destination)
-            weights.result()
-        checkpoint.graphs.write(edit, tables, folder)
+            checkpoint.graphs.write(edit, tables, folder)
+            yield weights.result

@@ -16,24 +16,22 @@ CRASHED = "the process crashed"
 
 
 class Worker:
-    """Starts when first asked, and again after a crash."""
+    """Starts on entering, so that it can import OpenVINO before it is needed, and again after a crash."""
 
     def __init__(self) -> None:
         self._process: subprocess.Popen[str] | None = None
 
     def __enter__(self) -> Self:
+        self._start()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._stop()
 
     def run(self, file: Path, *inputs: Sequence[Any]) -> Outputs:
-        if self._process is None:
-            command = [sys.executable, "-P", str(Path(__file__).with_name("worker.py"))]
-            pipe = subprocess.PIPE
-            self._process = subprocess.Popen(command, text=True, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
-        requests: Any = self._process.stdin
-        replies: Any = self._process.stdout
+        process = self._process or self._start()
+        requests: Any = process.stdin
+        replies: Any = process.stdout
         try:
             print(json.dumps({"file": str(file), "inputs": inputs}), file=requests, flush=True)
             reply: Outputs = json.loads(replies.readline())
@@ -41,6 +39,12 @@ class Worker:
             self._stop()
             return {"error": CRASHED}
         return reply
+
+    def _start(self) -> "subprocess.Popen[str]":
+        command = [sys.executable, "-P", str(Path(__file__).with_name("worker.py"))]
+        pipe = subprocess.PIPE
+        self._process = subprocess.Popen(command, text=True, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
+        return self._process
 
     def _stop(self) -> None:
         process = self._process

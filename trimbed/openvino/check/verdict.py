@@ -55,6 +55,7 @@ class Verdict:
 
 
 def check_export(
+    worker: Worker,
     folder: Path,
     tokenizer: Any,
     convert: Converter,
@@ -66,7 +67,7 @@ def check_export(
     """`convert` is what wrote the folder. A diagnosis uses it on parts of the tokenizer."""
     spec = TokenizerSpec.load(tokenizer)
     with_pairs = _can_make_pairs(Plan(spec, complete=False).template)
-    with Worker() as worker, tempfile.TemporaryDirectory(prefix="trimbed-") as scratch:
+    with tempfile.TemporaryDirectory(prefix="trimbed-") as scratch:
         comparison = Comparison(Exported(worker, folder), Reference(tokenizer), original, with_pairs)
         ordinary = comparison.run(chain(ORDINARY, corpus), alone=_RUN_ALONE)
         probes = [*AWKWARD, *_STRESS, *added_token_probes(list(spec.added_tokens.values()))]

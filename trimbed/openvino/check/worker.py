@@ -39,6 +39,8 @@ def serve() -> None:
     os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
     replies = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # whatever a library prints must not land among the replies
+    import openvino_tokenizers  # noqa: F401 (while the files are still being made)
+
     for line in sys.stdin:
         try:
             reply = answer(**json.loads(line))

@@ -8,12 +8,11 @@ adds them in 32 bits, where rounding picks the winner instead. Two changes to th
 - Scores are rounded to a grid on which adding loses nothing. Runs such as `----` tie most, and get a coarser one.
 """
 
-import math
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from trimbed.openvino.handlers.bpe import fallback_ids
 from trimbed.openvino.patterns import literal, unused_characters
@@ -29,6 +28,8 @@ _GRID = 2.0**-19
 _RUN_GRID = 2.0**-16
 _COST_GRID = 2.0**-8
 
+Scores = NDArray[np.float64]
+
 
 @register_handler("model", "Unigram")
 def unigram(
@@ -40,9 +41,10 @@ def unigram(
 
 def _model(vocab: list[Sequence[Any]], unk_id: int, fallback: dict[int, int]) -> Model:
     ids = {piece: token_id for token_id, (piece, _) in enumerate(vocab) if piece}
-    scores = _centred({piece: vocab[token_id][1] for piece, token_id in ids.items()})
-    pieces = {piece: (ids[piece], score) for piece, score in scores.items()}
-    lowest = min(score for _, score in vocab)
+    stored = np.array([score for _, score in vocab], float)
+    scores = _centred(list(ids), stored[list(ids.values())]).tolist()
+    pieces = dict(zip(ids, zip(ids.values(), scores, strict=True), strict=True))
+    lowest = float(stored.min())
     prepare: list[Replace | ByteSymbols] = []
     if fallback:
         # The operation has no byte fallback. Written in bytes, a byte token is one more piece, and with the
@@ -52,45 +54,41 @@ def _model(vocab: list[Sequence[Any]], unk_id: int, fallback: dict[int, int]) ->
             is_continuation = 0x80 <= byte < 0xC0
             pieces[SYMBOL_OF_BYTE[byte]] = (token_id, 0.0 if is_continuation else lowest - UNKNOWN_PENALTY)
         prepare.append(ByteSymbols())
-    elif any("\0" in piece for piece in pieces):  # the operation keeps its pieces as C strings
+    elif "\0" in "".join(pieces):  # the operation keeps its pieces as C strings
         spare = unused_characters(pieces)
         nul, other = next(spare), next(spare)
         pieces = {piece.replace("\0", nul): entry for piece, entry in pieces.items()}
         prepare += [Replace(literal(nul), other), Replace(r"\x00", nul)]
     # No text holds this piece. It keeps the worst score as it was, and is the unknown token if there is no other.
     entries = [*pieces.values(), (unk_id, lowest)]
-    all_ids, all_scores = zip(*entries, strict=True)
+    all_ids = [token_id for token_id, _ in entries]
+    all_scores = [score for _, score in entries]
     attributes = {"unk_token_id": all_ids.index(unk_id), "byte_fallback": False, "fuse_unk": True}
     symbols: list[str | bytes] = [*pieces, b"\xff\xff"]
     return Model("UnigramTokenizer", symbols, all_ids, attributes, [np.array(all_scores, np.float32)], prepare)
 
 
-def _centred(scores: dict[str, float]) -> dict[str, float]:
-    cost_of = _character_costs(scores).__getitem__
-    return {
-        piece: _on_grid(score, _RUN_GRID if len(set(piece)) == 1 else _GRID) - sum(map(cost_of, piece))
-        for piece, score in scores.items()
-    }
+def _centred(pieces: list[str], scores: Scores) -> Scores:
+    """A character costs its share of the score: in its best run if it has runs, or else on average over its pieces."""
+    lengths = np.fromiter(map(len, pieces), np.int64, len(pieces))
+    # For each character of each piece: its code point, and the piece's place.
+    points = np.frombuffer("".join(pieces).encode("utf-32-le"), np.uint32)
+    owners = np.repeat(np.arange(len(pieces)), lengths)
+    firsts = points[np.cumsum(lengths) - lengths]
+    is_run = np.bincount(owners, points != firsts[owners], len(pieces)) == 0
 
-
-def _character_costs(scores: dict[str, float]) -> dict[str, float]:
-    """A character's share of the score: in its best run if it has runs, or else on average over its pieces."""
-    totals: dict[str, float] = defaultdict(float)
-    weights: dict[str, float] = defaultdict(float)
-    in_runs: dict[str, float] = {}
-    for piece, score in scores.items():
-        if score < 0:
-            share = score / len(piece)
-            chance = math.exp(score)
-            for char in piece:
-                totals[char] += chance * share
-                weights[char] += chance
-            if len(piece) > 1 and len(set(piece)) == 1:
-                in_runs[piece[0]] = max(share, in_runs.get(piece[0], share))
-    shares = {char: totals[char] / weight for char, weight in weights.items() if weight} | in_runs
+    shares = scores / lengths
+    chances = np.where(scores < 0, np.exp(scores.clip(max=0)), 0)
+    weights = np.bincount(points, chances[owners])
+    costs = np.bincount(points, (chances * shares)[owners]) / np.where(weights, weights, 1)
+    in_runs = np.full(len(costs), -np.inf)
+    counts_as_a_run = is_run & (lengths > 1) & (scores < 0)
+    np.maximum.at(in_runs, firsts[counts_as_a_run], shares[counts_as_a_run])
+    costs = _on_grid(np.where(in_runs > -np.inf, in_runs, costs), _COST_GRID)
     # A character that is no piece itself can be unknown, and the operation's score for that cannot be moved.
-    return defaultdict(float, {char: _on_grid(share, _COST_GRID) for char, share in shares.items() if char in scores})
+    costs[~np.isin(np.arange(len(costs)), firsts[lengths == 1])] = 0
+    return _on_grid(scores, np.where(is_run, _RUN_GRID, _GRID)) - np.bincount(owners, costs[points], len(pieces))
 
 
-def _on_grid(score: float, grid: float) -> float:
-    return round(score / grid) * grid
+def _on_grid(scores: Scores, grid: float | Scores) -> Scores:
+    return np.asarray(np.rint(scores / grid) * grid + 0.0)  # adding zero turns -0.0 into 0.0

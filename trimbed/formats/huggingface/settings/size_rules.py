@@ -15,8 +15,10 @@ MISTRAL_PATTERN = (
 
 
 def require_same_behaviour(checkpoint: Checkpoint, new: TokenizerSpec) -> None:
+    if not _awaits_mistral_fix(checkpoint):
+        return
     was_large, is_large = (len(spec.vocab) > _MISTRAL_TOKENS for spec in (checkpoint.spec, new))
-    if was_large == is_large or not _awaits_mistral_fix(checkpoint):
+    if was_large == is_large:
         return
     if was_large:
         raise InputError(

@@ -4,7 +4,7 @@ import zipfile
 from pathlib import Path
 
 from trimbed.errors import InputError, require_extra
-from trimbed.formats.huggingface.weights.safetensors_file import NUMPY_NAMES, TensorInfo, write_weights
+from trimbed.formats.huggingface.weights.safetensors_file import NUMPY_NAMES, TensorInfo, fill_weights, lay_out_weights
 
 _DTYPES = {torch_name: name for name, torch_name in NUMPY_NAMES.items()}
 
@@ -26,4 +26,5 @@ def convert_pickled(pickled: Path, name: str, target: Path) -> None:
             "Download it again, or save the model as safetensors."
         ) from None
     blocks = (value.detach().contiguous().view(-1).view(torch.uint8).numpy() for value in state.values())
-    write_weights(target, tensors, {"format": "pt"}, blocks)
+    lay_out_weights(target, tensors, {"format": "pt"})
+    fill_weights(target, blocks)

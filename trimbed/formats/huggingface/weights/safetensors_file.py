@@ -130,10 +130,8 @@ class FileTensor(StoredTensor):
         return self._file.rows(self._info, axis, ids, lead)
 
 
-def write_weights(
-    path: Path, tensors: Iterable[TensorInfo], metadata: Mapping[str, str] | None, blocks: Iterable[NDArray[Any]]
-) -> None:
-    """`blocks` gives the bytes of all the tensors, in order."""
+def lay_out_weights(path: Path, tensors: Iterable[TensorInfo], metadata: Mapping[str, str] | None) -> None:
+    """Makes a file with its header and its full length, in which the tensors are yet to be filled in."""
     header: dict[str, Any] = {"__metadata__": metadata} if metadata else {}
     offset = 0
     for tensor in tensors:
@@ -144,5 +142,12 @@ def write_weights(
     encoded += b" " * (-len(encoded) % 8)
     with path.open("wb") as stream:
         stream.write(len(encoded).to_bytes(8, "little") + encoded)
+        stream.truncate(stream.tell() + offset)
+
+
+def fill_weights(path: Path, blocks: Iterable[NDArray[Any]]) -> None:
+    """`blocks` gives the bytes of all the tensors, in order."""
+    with path.open("r+b") as stream:
+        stream.seek(8 + int.from_bytes(stream.read(8), "little"))
         for block in blocks:
             stream.write(block.data)

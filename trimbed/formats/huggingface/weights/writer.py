@@ -11,15 +11,19 @@ from trimbed.formats.huggingface.checkpoint import Checkpoint
 from trimbed.formats.huggingface.description import tensor_key
 from trimbed.formats.huggingface.files.weights import safetensors_name
 from trimbed.formats.huggingface.output import place_in, write_json
-from trimbed.formats.huggingface.weights.safetensors_file import TensorInfo, WeightFile, write_weights
+from trimbed.formats.huggingface.weights.safetensors_file import TensorInfo, WeightFile, fill_weights, lay_out_weights
 
 
-def write_all_weights(checkpoint: Checkpoint, tables: dict[str, OldTable], edit: VocabEdit, folder: Path) -> None:
+def lay_out_all_weights(checkpoint: Checkpoint, rows: RowMap, folder: Path) -> None:
     for file, weights in checkpoint.weights.items():
-        tensors = _new_tensors(checkpoint, file, edit.rows)
-        write_weights(place_in(folder, file), tensors, weights.metadata, _blocks(file, weights, tables, edit))
+        lay_out_weights(place_in(folder, file), _new_tensors(checkpoint, file, rows), weights.metadata)
     for file in checkpoint.plan.indexes if checkpoint.weights else ():
-        _write_index(checkpoint, file, edit.rows, folder)
+        _write_index(checkpoint, file, rows, folder)
+
+
+def fill_all_weights(checkpoint: Checkpoint, tables: dict[str, OldTable], edit: VocabEdit, folder: Path) -> None:
+    for file, weights in checkpoint.weights.items():
+        fill_weights(folder / file, _blocks(file, weights, tables, edit))
 
 
 def _new_tensors(checkpoint: Checkpoint, file: str, rows: RowMap) -> list[TensorInfo]:
