@@ -53,7 +53,7 @@ def fit(source: Checkpoint, result: Checkpoint, corpus: list[str], steps: int) -
     by_use = {table.use: table for table in describe(source).read_tables().values()}
     tables = [by_use[use] for use in composed.WEIGHTS if use in by_use]
     composers = [composed.Composer(table, new) for table in tables]
-    terms = [torch.tensor(np.stack([term() for term in composer.terms()])) for composer in composers]
+    terms = [torch.tensor(np.stack([composer.blend({term: 1}) for term in composed.TERMS])) for composer in composers]
     rarities = [composed.Rarity(*map(torch.tensor, composer.rarity())) for composer in composers]
     weights = [torch.tensor(composed.WEIGHTS[table.use], requires_grad=True) for table in tables]
     is_composed = torch.tensor([[len(pieces) > 1] for pieces in new.pieces])

@@ -8,7 +8,8 @@ from tokenizers import Tokenizer, models
 
 from tests import tiny
 from trimbed.edits import tables
-from trimbed.edits.initialisers.composed import TERMS, Composer
+from trimbed.edits.initialisers import mixing
+from trimbed.edits.initialisers.composed import Composer
 from trimbed.edits.initialisers.inputs import NewTokens
 from trimbed.edits.initialisers.mixing import Mixture, mix
 from trimbed.edits.rowmap import NEW
@@ -20,7 +21,8 @@ def table_of(values):
     return OldTable(ArrayTensor("rows", values.astype(np.float32)), 0, "tied")
 
 
-def test_a_mixture_is_a_weighted_mean_however_many_entries_it_has():
+def test_a_mixture_is_a_weighted_mean_however_many_entries_it_has(monkeypatch):
+    monkeypatch.setattr(mixing, "_MOST_VALUES_TO_READ", 200)
     generator = np.random.default_rng(0)
     values = generator.normal(size=(300, 6))
     ids = [generator.integers(300, size=size).tolist() for size in (3, 0, 1500, 1, 700)]
@@ -55,9 +57,8 @@ def test_the_regression_is_ridge_regression_on_each_example(is_held, monkeypatch
     parts = np.hstack([centred[left], centred[right], np.full((len(whole), 1), composer._spread)])
     gram = parts.T @ parts
     solved = np.linalg.solve(gram + np.eye(11) * gram.trace() / len(whole) / 2, parts.T @ centred[whole])
-    terms = dict(zip(TERMS, composer.terms(), strict=True))
-    np.testing.assert_allclose(terms["from first"]()[0], centred[40] @ solved[:5], atol=1e-4)
-    np.testing.assert_allclose(terms["from last"]()[0], centred[50] @ solved[5:10], atol=1e-4)
+    np.testing.assert_allclose(composer.blend({"from first": 1})[0], centred[40] @ solved[:5], atol=1e-4)
+    np.testing.assert_allclose(composer.blend({"from last": 1})[0], centred[50] @ solved[5:10], atol=1e-4)
 
 
 @pytest.mark.parametrize("phrase", [None, "the garden"])

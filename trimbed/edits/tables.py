@@ -124,15 +124,18 @@ class OldTable:
         for start in range(0, len(ids), self.rows_at_once):
             yield self.read(ids[start : start + self.rows_at_once])
 
+    def gather(self, ids: NDArray[np.int64]) -> NDArray[np.float32]:
+        """`read` for many rows. It holds them alone, and not the pages of the file around them."""
+        gathered = np.empty((len(ids), math.prod(self.tensor.shape) // self.rows), np.float32)
+        for start, rows in zip(range(0, len(ids), self.rows_at_once), self.blocks(ids), strict=True):
+            gathered[start : start + len(rows)] = rows
+        return gathered
+
     def held_if_small(self) -> "OldTable":
         """The same rows in memory, if they take no more than 256 MB there. Reading them is then much quicker."""
-        values = math.prod(self.tensor.shape)
-        if values > _MOST_VALUES_TO_HOLD:
+        if math.prod(self.tensor.shape) > _MOST_VALUES_TO_HOLD:
             return self
-        held = np.empty((self.rows, values // self.rows), np.float32)
-        for start, rows in zip(range(0, self.rows, self.rows_at_once), self.blocks(), strict=True):
-            held[start : start + len(rows)] = rows
-        return OldTable(ArrayTensor(self.tensor.name, held), 0, self.use)
+        return OldTable(ArrayTensor(self.tensor.name, self.gather(np.arange(self.rows))), 0, self.use)
 
     @cached_property
     def mean(self) -> NDArray[np.float32]:

@@ -21,6 +21,7 @@ from trimbed.vocab import TokenizerSpec
 
 _WORTH_STARTING = 1_500_000  # characters; fewer take less time than loading and vetting the fast engine
 _CHARACTERS_PER_LOAD = 75_000_000  # its cache of words has no bound, so it is loaded afresh
+_CHARACTERS_FOR_A_TEXT = 100  # in a word list, each text is a new word for that cache
 _FIRST_SAMPLE, _LATER_SAMPLES = 60_000, 4_000  # characters
 _REFERENCE_BATCH = 500_000  # characters; `tokenizers` needs over 100 bytes for each
 
@@ -67,7 +68,7 @@ class CountingEngine:
         self.log.met_a_cut_run |= bool(batch.where(ends_inside_a_run, at_least=LONGEST_RUN).any())
         self.log.met_a_long_text |= bool(batch.lengths.max(initial=0) > LONGEST_RUN)
         self.log.characters += int(batch.lengths.sum())
-        self._start_or_reload(int(batch.lengths.sum()))
+        self._start_or_reload(batch)
         parts = self._encode_fast(batch) if self.is_fast else []
         is_left = np.ones(len(batch.texts), bool)
         for part in parts:
@@ -81,8 +82,8 @@ class CountingEngine:
         on_speed = self.log.notes_on_speed() if self.log.characters >= _WORTH_STARTING else []
         return on_speed + self.log.notes_on_cuts(keeps_phrases(self._spec))
 
-    def _start_or_reload(self, characters: int) -> None:
-        self._characters_since_load += characters
+    def _start_or_reload(self, batch: Batch) -> None:
+        self._characters_since_load += int(batch.lengths.clip(min=_CHARACTERS_FOR_A_TEXT * self.is_fast).sum())
         if self._may_start and (self._is_one_of_many or self._characters_since_load >= _WORTH_STARTING):
             self._may_start = False
             self.is_fast = any(map(self._try, worth_trying(self._spec)))

@@ -155,7 +155,9 @@ def _letter_frequencies(listed: dict[str, float], spelling: Spelling) -> dict[st
         text = " ".join(words)
         used = Counter(text)
         for respell in spelling.respellings:
-            used |= Counter(respell(text))
+            respelled = respell(text)
+            if respelled != text:
+                used |= Counter(respelled)
         for letter, count in used.items():
             letters[letter] += count * frequency
     del letters[" "]

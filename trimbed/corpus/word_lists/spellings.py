@@ -7,7 +7,7 @@ Latin letters, and Romanian has commas below its letters.
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from trimbed.vocab import TokenizerSpec
@@ -50,11 +50,18 @@ def spellings_in_vocabulary(spec: TokenizerSpec, wordlist: str) -> list[tuple[st
     from wordfreq.preprocess import MARK_RE, preprocess_text
 
     drops_marks = get_language_info(wordlist)["remove_marks"]
-    words = {form.strip() for form in spec.surface_forms.values() if form}
-    unusual = {word for word in words if not word.islower() and word[1:] != word[1:].lower()}
+    unusual = set(spec.derived(_with_inner_capitals))
     if drops_marks:
-        unusual.update(filter(MARK_RE.search, words))
+        unusual.update(filter(MARK_RE.search, _words(spec)))
     return [(word, preprocess_text(word, wordlist)) for word in sorted(unusual)]
+
+
+def _words(spec: TokenizerSpec) -> Iterator[str]:
+    return (form.strip() for form in spec.surface_forms.values() if form)
+
+
+def _with_inner_capitals(spec: TokenizerSpec) -> list[str]:
+    return [word for word in _words(spec) if not word.islower() and word[1:] != word[1:].lower()]
 
 
 def _respellings(tag: str, wordlist: str) -> list[Respelling]:

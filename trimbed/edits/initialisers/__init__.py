@@ -90,6 +90,6 @@ def blend(table: OldTable, new: NewTokens) -> Rows:
         return np.asarray(first - np.log(counts.clip(min=1)), np.float32)
     if table.use not in WEIGHTS or table.mean.size > WIDEST_TABLE or counts.max() < 2 or not new.ordinary:
         return mean_of_pieces(table, new)
-    composer = Composer(table, new)
-    uncomposed = Mixture.evenly([ids if len(ids) < 2 else [] for ids in new.pieces])
-    return np.where(counts > 1, composer.rows(), mix(table, uncomposed, table.mean))
+    rows = Composer(table, new).rows()
+    rows[counts[:, 0] < 2] = mix(table, Mixture.evenly([ids for ids in new.pieces if len(ids) < 2]), table.mean)
+    return rows

@@ -7,8 +7,8 @@ A row that is predicted is then made rarer, along the direction in which the tab
 ones, by more if the corpus seldom uses the token.
 """
 
-from collections.abc import Callable, Iterator
-from functools import cache, cached_property
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,7 +41,10 @@ class Rarity(NamedTuple):
         share, constant, along_direction, along_score = weights
         steps = along_direction * log_uses - share * (rows @ self.score) - constant
         shortest = self.score / (self.score @ self.score + 1e-30)  # the least change that moves the score by one
-        return rows + steps[:, None] * self.direction + along_score * log_uses[:, None] * shortest
+        adjusted = steps[:, None] * self.direction
+        adjusted += along_score * log_uses[:, None] * shortest
+        adjusted += rows
+        return adjusted
 
 
 class Composer:
@@ -56,42 +59,43 @@ class Composer:
         self.centre: Rows = table.mean + shift
 
     def rows(self) -> Rows:
-        weights = WEIGHTS[self._table.use][: len(TERMS)]
-        adjustments = WEIGHTS[self._table.use][len(TERMS) :]
-        rows = np.zeros((len(self._new.tokens), self.centre.size), np.float32)
-        weighted = np.empty_like(rows)
-        for weight, term in zip(weights, self.terms(), strict=True):
-            if weight:
-                rows += np.multiply(term(), weight, out=weighted)
+        weights = WEIGHTS[self._table.use]
+        rows = self.blend(dict(zip(TERMS, weights, strict=False)))
+        adjustments = weights[len(TERMS) :]
         if any(adjustments):
             rows = self.rarity().adjust(rows, self._new.log_uses, adjustments)
-        return rows + self.centre
+        rows += self.centre
+        return rows
 
-    def terms(self) -> list[Callable[[], Rows]]:
-        """Makes each of TERMS, as differences from the centre."""
+    def blend(self, weights: Mapping[str, float]) -> Rows:
+        """The weighted sum of some of TERMS, each a difference from the centre."""
         new = self._new
-
+        used = {term: weight for term, weight in weights.items() if weight}
         pieces = Mixture.evenly(new.pieces)
-        first = cache(lambda: self._mix(Mixture.evenly([ids[:1] for ids in new.pieces])))
-        last = cache(lambda: self._mix(Mixture.evenly([ids[-1:] for ids in new.pieces])))
+        first = Mixture.evenly([ids[:1] for ids in new.pieces])
+        last = Mixture.evenly([ids[-1:] for ids in new.pieces])
 
-        @cache
-        def length(token_id: int) -> int:
-            return max(1, len(new.old.token_bytes(token_id).strip()))
+        # The means of old rows are all taken at once.
+        means: dict[str, Callable[[], Mixture]] = {
+            "mean": lambda: pieces,
+            "long pieces": lambda: self._by_length(pieces),
+            "first": lambda: first,
+            "last": lambda: last,
+            "same start": lambda: self._typical_only(new.same_start),
+            "same end": lambda: self._typical_only(new.same_end),
+        }
+        parts = [(used[term], mixture()) for term, mixture in means.items() if term in used]
+        rows = self._centred_sums(Mixture.of_means(parts or [(0, pieces)]))
 
-        return [
-            lambda: self._mix(pieces),
-            lambda: self._mix(pieces.weighted(list(map(length, pieces.ids.tolist())))),
-            first,
-            last,
-            lambda: first() @ self._regression[: self.centre.size],
-            lambda: last() @ self._regression[self.centre.size :],
-            lambda: self._mix(self._typical_only(new.same_start)),
-            lambda: self._mix(self._typical_only(new.same_end)),
-            lambda: self._of_its_place(starts_word=True),
-            lambda: self._of_its_place(starts_word=False),
-            lambda: np.broadcast_to(self._of_corpus(), (len(new.tokens), self.centre.size)),
-        ]
+        for term, piece, half in (("from first", first, 0), ("from last", last, 1)):
+            if term in used:
+                self._add_predicted(rows, piece, used[term] * np.split(self._regression, 2)[half])
+        for term, starts_word in (("word start", True), ("inside a word", False)):
+            if term in used:
+                self._add_mean_of_its_place(rows, first, used[term], starts_word=starts_word)
+        if "corpus" in used:
+            rows += used["corpus"] * self._of_corpus()
+        return rows
 
     def rarity(self) -> Rarity:
         """Regresses log frequency on the rows, taking the tokenizer's own ranking for the frequencies."""
@@ -157,11 +161,25 @@ class Composer:
             done += len(rows)
         return total
 
-    def _of_its_place(self, *, starts_word: bool) -> Rows:
+    def _add_predicted(self, rows: Rows, piece: Mixture, matrix: Rows) -> None:
+        """What the regression makes of one piece of each token. Many tokens have the same."""
+        distinct, places = np.unique(piece.ids, return_inverse=True)
+        done = 0
+        for pieces in self._blocks(distinct, self.centre):
+            is_among = (done <= places) & (places < done + len(pieces))
+            rows[piece.targets[is_among]] += (pieces @ matrix)[places[is_among] - done]
+            done += len(pieces)
+
+    def _add_mean_of_its_place(self, rows: Rows, first: Mixture, weight: float, *, starts_word: bool) -> None:
         """For the tokens that start a word, or those that do not, the mean row of the old ones that do the same."""
         is_there = self._new.starts_a_word == starts_word
         mean = self._mix(Mixture.evenly([self._sample[is_there[self._sample]].tolist()]))
-        return np.where([[bool(ids) and is_there[ids[0]]] for ids in self._new.pieces], mean, np.float32(0))
+        rows[first.targets[is_there[first.ids]]] += weight * mean
+
+    def _by_length(self, pieces: Mixture) -> Mixture:
+        ids = pieces.ids.tolist()
+        lengths = {i: max(1, len(self._new.old.token_bytes(i).strip())) for i in set(ids)}
+        return pieces.weighted([lengths[i] for i in ids])
 
     def _of_corpus(self) -> Rows:
         """The mean row of running text. Without a corpus, the tokenizer's own ranking gives the frequencies."""

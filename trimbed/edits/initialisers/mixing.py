@@ -12,14 +12,14 @@ from trimbed.edits.tables import OldTable
 Rows = NDArray[np.float32]
 Ids = NDArray[np.int64]
 
-_ENTRIES_AT_ONCE = 512  # the work on each grows with their number
+_MOST_VALUES_TO_READ = 1 << 25
 
 
 class Mixture(NamedTuple):
     """Recipes for `length` rows. Each place in the arrays is an entry: a row takes so much of an old one."""
 
     length: int
-    targets: Ids  # those of one row lie together
+    targets: Ids
     ids: Ids
     weights: Rows
 
@@ -29,6 +29,16 @@ class Mixture(NamedTuple):
         ids = np.fromiter(chain.from_iterable(ids_by_row), np.int64)
         targets = np.repeat(np.arange(len(ids_by_row)), np.fromiter(map(len, ids_by_row), np.int64))
         return cls(len(ids_by_row), targets, ids, np.ones(len(ids), np.float32))
+
+    @classmethod
+    def of_means(cls, parts: Sequence[tuple[float, "Mixture"]]) -> "Mixture":
+        """Each row takes so much of its weighted mean in each of the parts."""
+        return cls(
+            length=parts[0][1].length,
+            targets=np.concatenate([part.targets for _, part in parts]),
+            ids=np.concatenate([part.ids for _, part in parts]),
+            weights=np.concatenate([share * part.weights / part.totals()[part.targets, 0] for share, part in parts]),
+        )
 
     def weighted(self, weights: Sequence[float]) -> "Mixture":
         return self._replace(weights=np.array(weights, np.float32))
@@ -42,15 +52,18 @@ class Mixture(NamedTuple):
 
 
 def weighted_sums(table: OldTable, mixture: Mixture) -> Rows:
-    sums = np.zeros((mixture.length, table.mean.size), np.float32)
-    for start in range(0, len(mixture.ids), _ENTRIES_AT_ONCE):
-        part = slice(start, start + _ENTRIES_AT_ONCE)
-        targets, row = np.unique(mixture.targets[part], return_inverse=True)
-        ids, column = np.unique(mixture.ids[part], return_inverse=True)
-        # A small matrix of mostly zeros is far quicker to multiply by than the rows are to add up one by one.
-        weights = np.zeros((len(targets), len(ids)), np.float32)
-        np.add.at(weights, (row, column), mixture.weights[part])
-        sums[targets] += weights @ table.read(ids)
+    """Reads each row that it needs once, and holds no more than 128 MB of them."""
+    from scipy.sparse import csr_array
+
+    width = table.mean.size
+    is_needed = np.bincount(mixture.ids) > 0
+    ids = np.flatnonzero(is_needed)
+    columns = (np.cumsum(is_needed) - 1)[mixture.ids]
+    weights = csr_array((mixture.weights, (mixture.targets, columns)), (mixture.length, len(ids)))
+    step = max(1, _MOST_VALUES_TO_READ // width)
+    sums: Rows = weights[:, :step] @ table.gather(ids[:step])
+    for start in range(step, len(ids), step):
+        sums += weights[:, start : start + step] @ table.gather(ids[start : start + step])
     return sums
 
 
