@@ -20,7 +20,7 @@ from trimbed.formats.huggingface.settings.audit import Audit
 from trimbed.results.checks import Check
 from trimbed.source import TOKENIZER_FILE
 from trimbed.vocab import TokenizerSpec
-from trimbed.vocab.auto_facts import auto_facts
+from trimbed.vocab.auto_facts import auto_facts, load_ahead
 from trimbed.vocab.meanings import respelled
 
 
@@ -29,6 +29,7 @@ class FolderChecks(FormatChecks):
     def __init__(self, source: HuggingFaceFolder, result: HuggingFaceFolder) -> None:
         self._source = source.checkpoint
         self._result = result.checkpoint
+        load_ahead(result.source, next(iter(source.tokenizers)))
 
     def files(self) -> list[Check]:
         return [outcome("files", _file_faults(self._source, self._result), "each is carried over or listed")]

@@ -9,6 +9,7 @@ harmless-looking pieces still spells it.
 
 import re
 import string
+from functools import lru_cache
 
 _SHORTEST = 16
 _KEY_CHARACTERS = (string.ascii_letters + string.digits + "+/_-").encode()
@@ -42,6 +43,7 @@ def between_secrets(text: str) -> list[str]:
     return parts
 
 
+@lru_cache(maxsize=1024)  # code repeats its long names
 def _looks_secret(run: str) -> bool:
     long_groups = [group for group in _GROUP.findall(run) if len(group) >= _SHORTEST]
     if any(not group.isalpha() for group in long_groups):

@@ -16,7 +16,7 @@ from trimbed.vocab.auto import import_without_torch, load_auto_tokenizer
 
 _SETTINGS = ("special_tokens_map", "chat_template", "model_input_names", "padding_side", "model_max_length")
 _ahead: ContextVar[Child | None] = ContextVar("ahead", default=None)
-_loaded: dict[str, Any] = {}  # in the child, by the source's name
+_loaded: dict[str, tuple[Any, "AutoFacts"]] = {}  # in the child, by the source's name
 
 
 class AutoFacts(NamedTuple):
@@ -37,12 +37,19 @@ def loading_ahead(source: Source, trust_remote_code: bool, folder: str) -> Itera
         return
     with closing(Child()) as child:
         child.start(import_without_torch)
-        child.start(_facts_in_the_child, source, folder, ())
         token = _ahead.set(child)
         try:
+            load_ahead(source, folder)
             yield
         finally:
             _ahead.reset(token)
+
+
+def load_ahead(source: Source, folder: str) -> None:
+    """Within `loading_ahead`, starts on another source."""
+    child = _ahead.get()
+    if child:
+        child.start(_facts_in_the_child, source, folder, ())
 
 
 def auto_facts(source: Source, trust_remote_code: bool, folder: str, texts: Sequence[str] = ()) -> AutoFacts:
@@ -53,24 +60,29 @@ def auto_facts(source: Source, trust_remote_code: bool, folder: str, texts: Sequ
             facts = child.call(_facts_in_the_child, source, folder, texts)
             if facts:
                 return facts
-    return _facts(load_auto_tokenizer(source, trust_remote_code, folder), texts)
+    return _with_ids(*_load(source, trust_remote_code, folder), texts)
 
 
 def _facts_in_the_child(source: Source, folder: str, texts: Sequence[str]) -> AutoFacts | None:
     """A failure may be for want of torch, so the parent tries for itself."""
     with suppress(Exception):
         if source.name not in _loaded:
-            _loaded[source.name] = load_auto_tokenizer(source, False, folder)
-        return _facts(_loaded[source.name], texts)
+            _loaded[source.name] = _load(source, False, folder)
+        return _with_ids(*_loaded[source.name], texts)
     return None
 
 
-def _facts(tokenizer: Any, texts: Sequence[str]) -> AutoFacts:
-    return AutoFacts(
+def _load(source: Source, trust_remote_code: bool, folder: str) -> tuple[Any, AutoFacts]:
+    tokenizer = load_auto_tokenizer(source, trust_remote_code, folder)
+    return tokenizer, AutoFacts(
         class_name=type(tokenizer).__name__,
         vocab=tokenizer.get_vocab(),
         length=len(tokenizer),
         settings={setting: getattr(tokenizer, setting) for setting in _SETTINGS},
         frame=tokenizer.convert_ids_to_tokens(tokenizer("").input_ids),
-        ids=[tokenizer(text, add_special_tokens=False, verbose=False).input_ids for text in texts],
+        ids=[],
     )
+
+
+def _with_ids(tokenizer: Any, facts: AutoFacts, texts: Sequence[str]) -> AutoFacts:
+    return facts._replace(ids=[tokenizer(text, add_special_tokens=False, verbose=False).input_ids for text in texts])

@@ -59,12 +59,20 @@ def maybe_outscored(spec: TokenizerSpec) -> list[int]:
     rounded_up = np.nextafter(scores.astype(np.float32), np.float32(np.inf))
     np.maximum.at(score_of, (whole >> shift).view(np.int64), rounded_up)
 
+    # The rest of a run scores no more than the best piece that can start it, or the best that can end it.
+    lasts = points[starts + lengths - 1].view(np.int64)
+    firsts = points[starts.clip(max=len(points) - 1)].view(np.int64)  # the last piece may be empty
+    best_starting, best_ending = np.full((2, int(points.max()) + 1), -np.inf)
+    np.maximum.at(best_starting, firsts, scores)
+    np.maximum.at(best_ending, lasts, scores)
+
     best = np.full(len(points), -np.inf)  # of a piece's text up to and with each character
     for begin in range(int(lengths.max())):
         ids = np.flatnonzero(lengths > begin)
         so_far = best[starts[ids] + begin - 1] if begin else np.zeros(len(ids))
-        if scores.max() <= 0:  # then a run that is already behind stays behind
-            ahead = so_far >= scores[ids] - _ROUNDING
+        if scores.max() <= 0:  # then no piece makes up for an earlier one
+            at_most = np.minimum(best_starting[points[starts[ids] + begin]], best_ending[lasts[ids]])
+            ahead = so_far + at_most >= scores[ids] - _ROUNDING
             ids = ids[ahead]
             so_far = so_far[ahead]
         place = starts[ids] + begin

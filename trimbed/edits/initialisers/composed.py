@@ -8,6 +8,7 @@ ones, by more if the corpus seldom uses the token.
 """
 
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -69,8 +70,17 @@ class Composer:
 
     def blend(self, weights: Mapping[str, float]) -> Rows:
         """The weighted sum of some of TERMS, each a difference from the centre."""
-        new = self._new
         used = {term: weight for term, weight in weights.items() if weight}
+        if "corpus" not in used:
+            return self._of_each_token(used)
+        with ThreadPoolExecutor(1) as pool:  # encoding the corpus lets go of the interpreter
+            of_corpus = pool.submit(self._of_corpus)
+            rows = self._of_each_token(used)
+        rows += used["corpus"] * of_corpus.result()
+        return rows
+
+    def _of_each_token(self, used: Mapping[str, float]) -> Rows:
+        new = self._new
         pieces = Mixture.evenly(new.pieces)
         first = Mixture.evenly([ids[:1] for ids in new.pieces])
         last = Mixture.evenly([ids[-1:] for ids in new.pieces])
@@ -93,8 +103,6 @@ class Composer:
         for term, starts_word in (("word start", True), ("inside a word", False)):
             if term in used:
                 self._add_mean_of_its_place(rows, first, used[term], starts_word=starts_word)
-        if "corpus" in used:
-            rows += used["corpus"] * self._of_corpus()
         return rows
 
     def rarity(self) -> Rarity:
