@@ -68,7 +68,7 @@ class SentencePieceFile:
         old_ids = rows.sources.tolist()
         places = [old_id - self._offset for old_id in old_ids[self.pinned_count : self._end(spec, old_ids)]]
         new.pieces.extend(self._pieces_from(places, spec))
-        self._score(new.pieces, spec)
+        self._score(new.pieces, spec, old_ids)
         _describe(new, [*range(self._fixed_pieces), *places], len(old.pieces))
         return bytes(new.SerializeToString())
 
@@ -94,9 +94,9 @@ class SentencePieceFile:
                 raise _other_numbering()
             yield piece
 
-    def _score(self, pieces: Any, spec: TokenizerSpec) -> None:
+    def _score(self, pieces: Any, spec: TokenizerSpec, old_ids: list[int]) -> None:
         if spec.has_scores:
-            scores = self._new_unigram_scores(spec)
+            scores = self._new_unigram_scores(spec, old_ids)
         else:
             scores = self._new_merge_scores(spec)
             _require_same_merging(pieces, self._spec, spec)
@@ -104,14 +104,11 @@ class SentencePieceFile:
             if piece.type == _NORMAL and piece.piece in scores:
                 piece.score = scores[piece.piece]
 
-    def _new_unigram_scores(self, spec: TokenizerSpec) -> dict[str, float]:
-        old_ids, old_entries = self._spec.vocab, self._spec.model["vocab"]
-        scores = {}
-        for token, score in spec.model["vocab"]:
-            old_id = old_ids.get(token, len(old_entries))
-            if old_id >= len(old_entries) or old_entries[old_id][1] != score:
-                scores[token] = score
-        return scores
+    def _new_unigram_scores(self, spec: TokenizerSpec, old_ids: list[int]) -> dict[str, float]:
+        old_entries = self._spec.model["vocab"]
+        count = len(old_entries)
+        entries = zip(spec.model["vocab"], old_ids, strict=False)
+        return dict(entry for entry, old_id in entries if not (0 <= old_id < count and entry == old_entries[old_id]))
 
     def _new_merge_scores(self, spec: TokenizerSpec) -> dict[str, float]:
         """SentencePiece has no list of merges: it joins the pair that makes the piece with the highest score."""

@@ -117,7 +117,7 @@ class Runner:
     ) -> list[_T]:
         """What `keep` makes of each input's place and outputs. All the logits at once would not fit in memory."""
         model = self.model.base_model if without_head and not self.is_dual_encoder else self.model
-        may_pad = without_head and self.model.config.model_type in _IGNORE_PADDING
+        may_pad = without_head and self.checkpoint.config.get("model_type") in _IGNORE_PADDING
         kept = {}
         with step_progress("Running", len(inputs)) as report:
             for places in _of_like_lengths(inputs) if may_pad else self._batches(inputs):

@@ -5,6 +5,7 @@ The `safetensors` library reads and writes whole tensors, so its memory would gr
 
 import json
 import math
+import mmap
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -93,8 +94,10 @@ class WeightFile:
 
     def _mapped(self, tensor: TensorInfo) -> NDArray[np.uint8]:
         """Callers map afresh for each block, so that the pages they touched do not add up."""
-        # NumPy would resolve a `Path` each time, which is slow while another thread holds the interpreter.
-        return np.memmap(str(self.path), np.uint8, "r", self._data_start + tensor.start, tensor.nbytes)
+        # `np.memmap` makes twice the system calls, and after each it waits for any thread that holds the interpreter.
+        with self.path.open("rb", buffering=0) as stream:
+            mapped = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
+        return np.frombuffer(mapped, np.uint8, tensor.nbytes, self._data_start + tensor.start)
 
     def blocks(self, tensor: TensorInfo) -> Iterator[NDArray[np.uint8]]:
         for start in range(0, tensor.nbytes, BLOCK_BYTES):

@@ -1,6 +1,8 @@
 """Writes a checkpoint's weight files and their indexes, without building the model."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import groupby
 from pathlib import Path, PurePosixPath
 
 from trimbed.edits.edit import VocabEdit
@@ -35,12 +37,16 @@ def _new_tensors(checkpoint: Checkpoint, file: str, rows: RowMap) -> list[Tensor
 
 
 def _blocks(file: str, weights: WeightFile, tables: dict[str, OldTable], edit: VocabEdit) -> Iterator[Bytes]:
-    for name, tensor in weights.tensors.items():
-        key = tensor_key(file, name)
-        if key in tables:
+    def table_key(tensor: TensorInfo) -> str | None:
+        key = tensor_key(file, tensor.name)
+        return key if key in tables else None
+
+    for key, group in groupby(weights.tensors.values(), table_key):
+        if key:
             yield from edited_blocks(tables[key], edit.rows, edit.new_rows.get(key))
-        else:
-            yield from weights.blocks(tensor)
+        else:  # the format allows no gap between two tensors
+            first, *others = group
+            yield from weights.blocks(replace(first, nbytes=first.nbytes + sum(each.nbytes for each in others)))
 
 
 def _write_index(checkpoint: Checkpoint, file: str, rows: RowMap, folder: Path) -> None:
