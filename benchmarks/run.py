@@ -46,6 +46,7 @@ FLAGS = {
     "output": "-o",
     "add_token_files": "--add-token-file",
 }
+LONG_SECONDS = 22  # a longer run is not repeated
 TRIMBED = str(Path(sys.executable).with_name("trimbed"))
 API = """import json, sys, time, trimbed
 function, (arguments, options) = getattr(trimbed, sys.argv[1]), json.loads(sys.argv[2])
@@ -177,19 +178,29 @@ def measure(command):
         return seconds, usage.ru_maxrss * 1024 / 1e6, stdout.read()
 
 
+def typical(runs):
+    return statistics.median(run[0] for run in runs), max(run[1] for run in runs)
+
+
 def row(case, runs):
     if case.prepare:
         case.prepare()
-    ours = [measure(case.command_line())]
-    ours += [measure(case.command_line()) for _ in range(runs - 1 if ours[0][0] < 6 else 0)]
-    seconds, memory = statistics.median(run[0] for run in ours), max(run[1] for run in ours)
+    # In turns, so that a slow minute of the machine falls on both.
+    ours, theirs = [], []
+    for _ in range(runs):
+        if not ours or ours[0][0] < LONG_SECONDS:
+            ours.append(measure(case.command_line()))
+        if case.reference and (not theirs or theirs[0][0] < LONG_SECONDS):
+            theirs.append(measure(case.reference[1:]))
+    seconds, memory = typical(ours)
     cells = [f"`{case.command}`", case.label, f"{seconds:.2f} s", "", f"{memory:,.0f} MB", "", "", "", ""]
     if case.command not in ("--help", "presets") and seconds < 60:
         call = [sys.executable, "-c", API, case.command, json.dumps([case.arguments, case.options])]
         cells[3] = f"{float(measure(call)[2]):.2f} s"
     if case.reference:
-        theirs, their_memory, _ = measure(case.reference[1:])
-        cells[5:] = [case.reference[0], f"{theirs:.1f} s", f"{their_memory:,.0f} MB", f"{theirs / seconds:.1f}x"]
+        their_seconds, their_memory = typical(theirs)
+        ratio = their_seconds / seconds
+        cells[5:] = [case.reference[0], f"{their_seconds:.1f} s", f"{their_memory:,.0f} MB", f"{ratio:.1f}x"]
     for name in ("made", "made.jsonl", "made.txt"):
         remove(name)
     return f"| {' | '.join(cells)} |"
@@ -200,7 +211,7 @@ def main():
     parser.add_argument("corpora", type=Path)
     parser.add_argument("--peer", type=Path, required=True)
     parser.add_argument("--only", default="", help="a regular expression over each case's command and input")
-    parser.add_argument("--runs", type=int, default=3, help="runs of trimbed's CLI, for cases under 6 s")
+    parser.add_argument("--runs", type=int, default=3, help="runs of the CLI and of the reference")
     options = parser.parse_args()
     # Without cached bytecode a process spends its time compiling, and the more so the more it imports.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from trimbed.api.verify import verify as verify
     from trimbed.vocab.spec import TokenizerSpec as TokenizerSpec
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _COMMANDS = ("compare", "count", "export", "extend", "inspect", "retrain", "tokenize", "train", "trim", "verify")
 # Resolved on first use, so that `import trimbed` and `trimbed --help` load no heavy library.

@@ -49,6 +49,7 @@ def resolve_commit(name: str, revision: str | None) -> str:
 def list_files(name: str, commit: str) -> dict[str, int]:
     """The size of each file of the whole repository, whatever part of it is cached."""
     from huggingface_hub import RepoFile, errors, get_cached_repo_tree, list_repo_tree, snapshot_download
+    from huggingface_hub.utils.tqdm import disable_progress_bars
 
     def listing() -> list[Any]:
         try:
@@ -57,7 +58,8 @@ def list_files(name: str, commit: str) -> dict[str, int]:
             # snapshot_download would hide a failure to list, by answering with whatever is cached.
             entries = list(list_repo_tree(name, revision=commit, recursive=True))
         logging.getLogger(snapshot_download.__module__).addFilter(_is_no_warning_of_no_files)
-        snapshot_download(name, revision=commit, allow_patterns=[])  # stores the listing, for use offline
+        with disable_progress_bars():  # which would count no files
+            snapshot_download(name, revision=commit, allow_patterns=[])  # stores the listing, for use offline
         return entries
 
     entries = _ask_once(name, "its list of files", listing)  # the library retries this itself

@@ -30,4 +30,4 @@ def _lines(name: str, lines: list[str]) -> bytes:
                 f"{name} has one entry on each line, so it cannot hold {line[:40]!a}. "
                 f"Delete {name} from the source; tokenizer.json holds the same vocabulary."
             )
-    return "".join(f"{line}\n" for line in lines).encode()
+    return "\n".join([*lines, ""]).encode()
