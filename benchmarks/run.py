@@ -102,7 +102,7 @@ def cases(corpora, peer):
     yield Case("XLM-R, `--language nl`", "trim", [XLM_R], {"languages": "nl", "vocab_size": 32000} | out)
     yield Case("XLM-R, 20 languages", "trim", [XLM_R], {"languages": TWENTY_LANGUAGES.split()} | out)
     yield Case("MiniLM-L6 in ONNX", "trim", [ONNX_MINILM], {"languages": "en", "vocab_size": 16000} | out)
-    for model, corpus in ((MINILM, dutch), (BERT, code)):
+    for model, corpus in ((MINILM, dutch), (SMALL_MINILM, code)):
         label = f"{NAMES[model]}, {'code' if corpus == code else 'Dutch'}, `--min-agreement 0.99`"
         yield Case(label, "trim", [model], {"corpus": corpus, "min_agreement": 0.99} | out)
     yield Case("8 GB in shards", "trim", ["made"], latin | out, prepare=made("large_checkpoint", Path("made"), XLM_R))

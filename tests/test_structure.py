@@ -14,8 +14,8 @@ import trimbed
 PACKAGE = Path(trimbed.__file__).parent
 # A part of the package imports only from those before it.
 LAYERS = """
-    errors progress child hub source registry plugins options recipe results vocab trainers backends presets corpus
-    request edits formats running calibration evaluation checks openvino llama_cpp report publishing
+    errors progress child threads hub source registry plugins options recipe results vocab trainers backends presets
+    corpus request edits formats running calibration evaluation checks openvino llama_cpp report publishing
     pipeline api cli __main__
 """.split()  # noqa: SIM905
 

@@ -1,6 +1,5 @@
 """Takes any edit of any format through the stages: open, count, edit, fit, write, check, publish."""
 
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -22,8 +21,7 @@ from trimbed.recipe import require_honoured
 from trimbed.request import Request
 from trimbed.results.edit import EditResult
 from trimbed.source import Source
-
-_SECONDS_BETWEEN_TURNS = 0.0002
+from trimbed.threads import quick_turns
 
 
 def run(kind: type[Editor], request: Request) -> EditResult:
@@ -114,15 +112,12 @@ def _fit(editor: Editor, stored: StoredModel, edit: VocabEdit, result: EditResul
 def _writing(stored: StoredModel, edit: VocabEdit, folder: Path, name: str, size: int) -> Iterator[Callable[[], None]]:
     """`StoredModel.writing`, with its progress."""
     say("Writing")
-    with ExitStack() as cleanup, ExitStack() as progress:
-        # Threads that move bytes need the interpreter between blocks, and would wait longer for it than a block takes.
-        cleanup.callback(sys.setswitchinterval, sys.getswitchinterval())
-        sys.setswitchinterval(_SECONDS_BETWEEN_TURNS)
+    with quick_turns(), ExitStack() as progress:
         progress.enter_context(folder_progress("Writing", folder, size))
-        wait = cleanup.enter_context(stored.writing(edit, folder, name))
+        with stored.writing(edit, folder, name) as wait:
 
-        def finish() -> None:
-            with progress:
-                wait()
+            def finish() -> None:
+                with progress:
+                    wait()
 
-        yield finish
+            yield finish

@@ -61,10 +61,15 @@ class Baseline:
 class Comparison:
     """A result against a baseline. Only `pair.new` is run."""
 
-    def __init__(self, baseline: Baseline, pair: Pair, *, may_skip_exact: bool = True) -> None:
+    def __init__(
+        self, baseline: Baseline, pair: Pair, *, may_skip_exact: bool = True, known: dict[Any, Any] | None = None
+    ) -> None:
+        """`known` is shared by trims of one model, which give the same output for a text that they split alike."""
         self._baseline = baseline
         self._measure = baseline.measure
         self._pair = pair
+        # Scores over the vocabulary also depend on which other tokens were kept.
+        self._known = {} if known is None or self._measure.scores_tokens else known
         with blaming_result():
             self._sequences = {sample: self._measure.sequences(pair.new, sample) for sample in baseline.samples}
             self._exact = {sample for sample in baseline.samples if self._keeps_its_tokens(sample)}
@@ -110,11 +115,12 @@ class Comparison:
         return all(score.agreement >= _AS_GOOD_AS_EQUAL for score in scores)
 
     def _run(self, samples: list[Sample]) -> list[Compared]:
-        outputs = self._measure.observe(self._pair.new, samples) if samples else []
-        return [
-            Compared(sample, self._baseline.outputs[sample], after)
-            for sample, after in zip(samples, outputs, strict=True)
-        ]
+        known = self._known
+        keys = {sample: (sample, *map(tuple, self._sequences[sample])) for sample in samples}
+        fresh = [sample for sample in samples if keys[sample] not in known]
+        if fresh:
+            known.update(zip(map(keys.get, fresh), self._measure.observe(self._pair.new, fresh), strict=True))
+        return [Compared(sample, self._baseline.outputs[sample], known[keys[sample]]) for sample in samples]
 
     def _counted(self) -> list[Compared]:
         return [each for each in self._compared if self._baseline.weights[each.sample.part]]

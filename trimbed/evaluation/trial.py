@@ -1,6 +1,7 @@
 """Measures trims that were never written: a trimmed model is its original on re-segmented text."""
 
 from collections.abc import Collection, Sequence
+from typing import Any
 
 from trimbed.errors import InputError
 from trimbed.evaluation.behaviour import Baseline, Comparison
@@ -17,6 +18,7 @@ class TrimTrial:
     """Loads the model and runs it on `texts` once, for any number of trims."""
 
     def __init__(self, checkpoint: Checkpoint, texts: Sequence[str]) -> None:
+        self._known: dict[Any, Any] = {}
         with quiet_transformers():
             self._original = Runner(checkpoint)
             try:
@@ -29,4 +31,4 @@ class TrimTrial:
     def behaviour(self, kept_ids: Collection[int]) -> Behaviour:
         """What `verify` would report for the trim that keeps these ids of the original. An id map will do."""
         with quiet_transformers(), trimmed(self._original, set(kept_ids)) as stand_in:
-            return Comparison(self._baseline, Pair(self._original, stand_in)).behaviour
+            return Comparison(self._baseline, Pair(self._original, stand_in), known=self._known).behaviour

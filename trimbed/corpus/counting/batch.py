@@ -15,6 +15,13 @@ def lone_surrogate_error(error: UnicodeEncodeError) -> InputError:
     return InputError(f"The corpus holds half a character (a lone surrogate) in {around!a}. Correct it.")
 
 
+def distinct(numbers: NDArray[np.uint32]) -> NDArray[np.int64]:
+    """`np.unique`, and many times as fast for code points and token ids."""
+    is_there = np.zeros(int(numbers.max(initial=0)) + 1, bool)
+    is_there[numbers] = True
+    return np.flatnonzero(is_there)
+
+
 class Batch:
     """Characters are code points here. Printable ASCII is left out, which makes most text quick to go through."""
 
@@ -27,7 +34,7 @@ class Batch:
         self.lengths = np.fromiter(map(len, texts), np.int64, len(texts))
         self.characters = np.frombuffer("".join(others).encode("utf-32-le"), np.uint32)  # of all texts, end to end
         self.characters_per_text = np.fromiter(map(len, others), np.int64, len(texts))
-        self.distinct_characters = np.flatnonzero(np.bincount(self.characters))
+        self.distinct_characters = distinct(self.characters)
 
     def where(self, test: Callable[[str], object], *, at_least: int = 0) -> NDArray[np.bool_]:
         """Which texts of at least this length pass the test."""

@@ -30,6 +30,7 @@ from trimbed.corpus.sources import TextSource, documents_of, windows_of
 from trimbed.errors import InputError
 from trimbed.progress import byte_progress, say
 from trimbed.recipe import Corpus
+from trimbed.threads import quick_turns
 from trimbed.trainers.patterns import keeps_phrases
 from trimbed.vocab import TokenizerSpec
 
@@ -83,7 +84,7 @@ def _one_thread(engine: CountingEngine) -> Iterator[Workers]:
     def submit(shard: Any) -> Any:
         return thread.submit(count, batches_of(shard))
 
-    with ThreadPoolExecutor(1) as thread:
+    with quick_turns(), ThreadPoolExecutor(1) as thread:
         yield Workers(submit=submit, how_many=lambda: 1)
 
 

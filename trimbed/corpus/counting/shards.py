@@ -37,7 +37,7 @@ class PartCounts(NamedTuple):
 
     @classmethod
     def of(cls, by_id: NDArray[np.float64], characters: set[str]) -> "PartCounts":
-        ids = np.flatnonzero(by_id)
+        ids = np.flatnonzero(by_id != 0)
         return cls(ids, by_id[ids], characters)
 
 

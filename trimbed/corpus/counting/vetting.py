@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trimbed.backends import facts_for
-from trimbed.corpus.counting.batch import PRINTABLE_ASCII, Batch
+from trimbed.corpus.counting.batch import PRINTABLE_ASCII, Batch, distinct
 from trimbed.corpus.counting.fast_tokenizer import FastTokenizer, FlatIds
 from trimbed.vocab import TokenizerSpec
 from trimbed.vocab.probes import ORDINARY, PROBES
@@ -63,8 +63,8 @@ class Vetting:
 
     def trusted(self, batch: Batch) -> NDArray[np.bool_]:
         """Which texts may be given to the engine."""
-        distinct = batch.distinct_characters
-        self._vet_characters(distinct[self._character_verdicts[distinct] == _UNSEEN])
+        points = batch.distinct_characters
+        self._vet_characters(points[self._character_verdicts[points] == _UNSEEN])
         # The engines disagree on text that normalises to nothing, whatever its characters.
         trusted = batch.where(_HAS_A_WORD)
         trusted &= ~batch.where(_may_hold_a_long_piece, at_least=2 * _BLOCK)
@@ -72,13 +72,13 @@ class Vetting:
             trusted &= ~batch.where(self._holds_a_long_token, at_least=min(map(len, self._long_tokens)))
         if self._misread:
             trusted &= ~batch.where(re.compile("|".join(sorted(self._misread))).search)
-        if (self._character_verdicts[distinct] == _DIFFERS).any():
+        if (self._character_verdicts[points] == _DIFFERS).any():
             trusted &= ~_any_per_text(self._character_verdicts[batch.characters] == _DIFFERS, batch.characters_per_text)
         return trusted
 
     def doubtful(self, encoded: FlatIds) -> NDArray[np.bool_]:
         """Which texts the engine gave a token that `tokenizers` may not give."""
-        used = np.flatnonzero(np.bincount(encoded.ids))
+        used = distinct(encoded.ids)
         unseen = used[self._token_verdicts[used] == _UNSEEN].tolist()
         self._token_verdicts[unseen] = _AGREES
         self._token_verdicts[_doubtful_tokens(self._spec, unseen)] = _DIFFERS
