@@ -1,9 +1,9 @@
-"""Export time, and OpenVINO's size, load time and latency, before and after a trim.
+"""OpenVINO's size, load time and latency, before and after a trim.
 
     python benchmarks/openvino_speed.py --train nl.train.jsonl --test nl.news.jsonl
 
-Each export is the whole command, check included. Loading and latency are measured in fresh processes, through
-openvino-genai, on one text at a time; loading ends with the first result, since the operations set up lazily.
+Loading and latency are measured in fresh processes, through openvino-genai, on one text at a time.
+Loading ends with the first result, since the operations set up lazily.
 """
 
 import argparse
@@ -41,10 +41,8 @@ def measure(folder: str, part: str, test: str) -> None:
     print(json.dumps([loaded, statistics.median(latencies)]))
 
 
-def python(*arguments: object) -> tuple[float, str]:
-    started = time.perf_counter()
-    done = subprocess.run([sys.executable, *map(str, arguments)], check=True, stdout=subprocess.PIPE, text=True)
-    return time.perf_counter() - started, done.stdout
+def python(*arguments: object) -> str:
+    return subprocess.check_output([sys.executable, *map(str, arguments)], text=True)
 
 
 def main() -> None:
@@ -59,17 +57,17 @@ def main() -> None:
         small, out = Path(scratch, "small"), Path(scratch, "out")
         size = ("--vocab-size", arguments.vocab_size)
         python("-m", "trimbed", "trim", arguments.model, "-o", small, "--corpus", arguments.train, *size, "-q")
-        print("| exported | vocabulary | export | size | load | latency |\n|---|---|--:|--:|--:|--:|")
+        print("| exported | vocabulary | size | load | latency |\n|---|---|--:|--:|--:|")
         for part, pattern in PARTS.items():
             for label, model in (("original", arguments.model), (f"{arguments.vocab_size:,} tokens", small)):
                 flags = ["--overwrite", "-q", *(["--with-model"] if part != "tokenizer" else [])]
-                seconds, _ = python("-m", "trimbed", "export", model, "-o", out, *flags)
+                python("-m", "trimbed", "export", model, "-o", out, *flags)
                 runs = [
-                    json.loads(python(__file__, "measure", out, part, arguments.test)[1]) for _ in range(arguments.runs)
+                    json.loads(python(__file__, "measure", out, part, arguments.test)) for _ in range(arguments.runs)
                 ]
                 load, latency = map(statistics.median, zip(*runs, strict=True))
                 megabytes = sum(file.stat().st_size for file in out.glob(pattern)) / 1e6
-                figures = f"{seconds:.1f} s | {megabytes:,.1f} MB | {load:.2f} s | {latency * 1000:.2f} ms"
+                figures = f"{megabytes:,.1f} MB | {load:.2f} s | {latency * 1000:.2f} ms"
                 print(f"| {part} | {label} | {figures} |", flush=True)
 
 

@@ -162,6 +162,9 @@ def test_a_ready_recipe_works_by_name(name, cli, scratch):
 def test_links_and_recipes_are_sound(page, tmp_path):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#([^)]+)\)", page.read_text(encoding="utf-8")):
+        headings = re.findall(r"^#+ (.*)", (page.parent / (target or page.name)).read_text(encoding="utf-8"), re.M)
+        assert anchor in [re.sub(r"[^\w-]", "", heading.lower().replace(" ", "-")) for heading in headings], target
     for _, recipe in blocks(page, "yaml"):
         (tmp_path / "recipe.yaml").write_text(recipe, encoding="utf-8")
         resolve_recipe(tmp_path / "recipe.yaml", {})

@@ -32,7 +32,9 @@ def trim_hard(source, folder):
 def assert_trial_matches(source, result, found):
     old, new = (trimbed.TokenizerSpec.load(folder) for folder in (source, result))
     trial = TrimTrial(Checkpoint.open(source), TEXTS)
-    tried = trial.behaviour([old.vocab[token] for token in new.vocab])
+    kept = [old.vocab[token] for token in new.vocab]
+    trial.behaviour({*kept, *list(old.tokens)[::2]})  # what is remembered of another trim must not count
+    tried = trial.behaviour(kept)
     assert tried.agreement == pytest.approx(found.agreement, abs=1e-4)
     for one, other in zip(tried.parts, found.behaviour.parts, strict=True):
         assert one.figures == pytest.approx(other.figures, abs=1e-4)
