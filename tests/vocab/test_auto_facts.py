@@ -64,3 +64,14 @@ def test_a_failure_or_a_killed_child_is_left_to_this_process(checkpoints, ahead,
         auto_facts(Source.open(broken), False, ".")
     child.kill()
     assert auto_facts(source, False, ".") == here
+
+
+def test_a_vocabulary_is_read_from_a_class_that_takes_no_plain_text(checkpoints, tmp_path):
+    """LayoutLMv2's wants words with their boxes."""
+    source = shutil.copytree(checkpoints("wordpiece"), tmp_path / "source")
+    settings = json.loads((source / "tokenizer_config.json").read_text())
+    (source / "tokenizer_config.json").write_text(json.dumps(settings | {"tokenizer_class": "LayoutLMv2Tokenizer"}))
+    (source / "config.json").unlink()
+    facts = auto_facts(Source.open(source), False, ".")
+    stored = json.loads((source / "tokenizer.json").read_bytes())["model"]["vocab"]
+    assert facts.class_name == "LayoutLMv2Tokenizer" and facts.vocab.items() >= stored.items()

@@ -130,7 +130,7 @@ def _under_transformers(source: Checkpoint, result: Checkpoint) -> list[Check]:
 def _faults_after_a_move(source: Checkpoint, result: Checkpoint, texts: Sequence[str]) -> Iterator[str]:
     folder, trust = next(iter(source.tokenizers)), source.trust_remote_code
     try:
-        old = auto_facts(source.source, trust, folder)
+        old = auto_facts(source.source, trust, folder, texts=[])
     except InputError:  # then the stored file is the only way that anyone encodes with it
         return
     stored = zip(texts, result.spec.encoder.encode_where_possible(texts), strict=True)

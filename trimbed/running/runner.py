@@ -193,7 +193,7 @@ class Runner:
 
 
 def _of_like_lengths(inputs: Sequence[Inputs]) -> Iterator[list[int]]:
-    """Few texts have the very same length, and a model is nearly twice as fast on full batches."""
+    """Few texts have the very same length, and a model is faster on full batches."""
     places = sorted(range(len(inputs)), key=lambda place: -len(inputs[place]["input_ids"]))
     while places:
         size = max(1, _TOKENS_IN_A_BATCH // max(1, len(inputs[places[0]]["input_ids"])))

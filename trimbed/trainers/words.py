@@ -21,7 +21,7 @@ def count_words(spec: TokenizerSpec, texts: Iterable[str], spells_words: bool) -
     pattern = portable_pattern(spec) if spells_words else None
     if pattern is None:
         return _count(weighted, pipeline.words)
-    find_words = regex.compile(pattern).findall  # four times as fast as `tokenizers`, which also works out offsets
+    find_words = regex.compile(pattern).findall  # several times as fast as `tokenizers`, which also works out offsets
     words = _count(weighted, lambda text: find_words(pipeline.normalize(text)))
     return Counter({to_symbols(word): times for word, times in words.items()})
 

@@ -24,8 +24,9 @@ class AutoFacts(NamedTuple):
     vocab: dict[str, int]
     length: int
     settings: dict[str, Any]
-    frame: list[str]  # the tokens that go around a text
-    ids: list[list[int]]  # of the texts that were asked about
+    # Only if texts were given, since some classes take no plain text:
+    frame: Sequence[str] = ()  # the tokens that go around a text
+    ids: Sequence[list[int]] = ()  # of each text
 
 
 @contextmanager
@@ -49,10 +50,10 @@ def load_ahead(source: Source, folder: str) -> None:
     """Within `loading_ahead`, starts on another source."""
     child = _ahead.get()
     if child:
-        child.start(_facts_in_the_child, source, folder, ())
+        child.start(_facts_in_the_child, source, folder, None)
 
 
-def auto_facts(source: Source, trust_remote_code: bool, folder: str, texts: Sequence[str] = ()) -> AutoFacts:
+def auto_facts(source: Source, trust_remote_code: bool, folder: str, texts: Sequence[str] | None = None) -> AutoFacts:
     """Raises `InputError` if transformers cannot load it."""
     child = _ahead.get()
     if child:
@@ -63,7 +64,7 @@ def auto_facts(source: Source, trust_remote_code: bool, folder: str, texts: Sequ
     return _with_ids(*_load(source, trust_remote_code, folder), texts)
 
 
-def _facts_in_the_child(source: Source, folder: str, texts: Sequence[str]) -> AutoFacts | None:
+def _facts_in_the_child(source: Source, folder: str, texts: Sequence[str] | None) -> AutoFacts | None:
     """A failure may be for want of torch, so the parent tries for itself."""
     with suppress(Exception):
         if source.name not in _loaded:
@@ -79,10 +80,13 @@ def _load(source: Source, trust_remote_code: bool, folder: str) -> tuple[Any, Au
         vocab=tokenizer.get_vocab(),
         length=len(tokenizer),
         settings={setting: getattr(tokenizer, setting) for setting in _SETTINGS},
-        frame=tokenizer.convert_ids_to_tokens(tokenizer("").input_ids),
-        ids=[],
     )
 
 
-def _with_ids(tokenizer: Any, facts: AutoFacts, texts: Sequence[str]) -> AutoFacts:
-    return facts._replace(ids=[tokenizer(text, add_special_tokens=False, verbose=False).input_ids for text in texts])
+def _with_ids(tokenizer: Any, facts: AutoFacts, texts: Sequence[str] | None) -> AutoFacts:
+    if texts is None:
+        return facts
+    return facts._replace(
+        frame=tokenizer.convert_ids_to_tokens(tokenizer("").input_ids),
+        ids=[tokenizer(text, add_special_tokens=False, verbose=False).input_ids for text in texts],
+    )

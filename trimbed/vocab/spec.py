@@ -221,7 +221,7 @@ class TokenizerSpec:
     @cached_property
     def characters(self) -> set[str]:
         """Every character that some token of the model is written with."""
-        import numpy as np  # five times as fast as a set of the text, but `tokenize` does without it
+        import numpy as np  # quicker than a set of the text, but `tokenize` does without it
 
         points = np.frombuffer("".join(self.model_tokens.values()).encode("utf-32-le"), np.uint32)
         return set(map(chr, np.flatnonzero(np.bincount(points)).tolist()))
